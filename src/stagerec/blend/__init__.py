@@ -1,0 +1,1 @@
+"""Held-out predictions, feature spaces and the combiners that weight members."""

@@ -1,0 +1,1 @@
+"""Ratings, ids, feature tables, files and splits. All input is validated here."""
