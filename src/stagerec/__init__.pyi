@@ -1,0 +1,11 @@
+from . import datasets as datasets
+from .data.files.readers import read_ratings as read_ratings
+from .data.ratings import Ratings as Ratings
+from .data.splits import cold_item_split as cold_item_split
+from .data.splits import cold_user_split as cold_user_split
+from .data.splits import kfold_splits as kfold_splits
+from .data.splits import random_split as random_split
+from .data.splits import strong_split as strong_split
+from .data.splits import subsample_active as subsample_active
+from .data.splits import time_split as time_split
+from .data.splits import weak_split as weak_split

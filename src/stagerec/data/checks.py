@@ -1,0 +1,62 @@
+"""Checks that name the row or the parameter at fault."""
+
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class RowError(ValueError):
+    """A fault in one row, counted from 0. File readers turn the row into a line number."""
+
+    def __init__(self, row: int, cause: str) -> None:
+        super().__init__(row, cause)
+        self.row, self.cause = row, cause
+
+    def __str__(self) -> str:
+        return f"row {self.row}: {self.cause}"
+
+
+def refuse_rows(bad: NDArray[np.bool_], cause: str, values: Any = None) -> None:
+    """Raise for the first bad row, with its entry of `values` in place of ``{}`` in `cause`."""
+    if bad.any():
+        row = int(bad.argmax())
+        if values is not None:
+            cause = cause.replace("{}", repr(np.asarray(values).item(row))[:80], 1)
+        raise RowError(row, cause)
+
+
+def check_counts(**counts: int) -> None:
+    """Refuse parameters that are not whole numbers of at least 1."""
+    for name, count in counts.items():
+        if not isinstance(count, Integral) or count < 1:
+            raise ValueError(f"{name} must be a whole number of at least 1, got {count!r}")
+
+
+def as_scale(scale: Any) -> tuple[float, float]:
+    """The lowest and the highest possible rating."""
+    try:
+        low, high = map(float, scale)
+    except (TypeError, ValueError):
+        low = high = np.nan
+    if not -np.inf < low < high < np.inf:
+        raise ValueError(f"scale must be two finite numbers, low then high, got {scale!r}")
+    return low, high
+
+
+def as_column(values: Any, what: str) -> NDArray[Any]:
+    """A scalar, list, array or series as a 1-D array in which no number has become text."""
+    if hasattr(values, "__array__"):
+        column = np.asarray(values)
+    else:
+        single = isinstance(values, str | bytes) or not hasattr(values, "__iter__")
+        cells = [values] if single else list(values)
+        column = np.fromiter(cells, object, len(cells))
+        if len(set(map(type, cells))) == 1 and isinstance(cells[0], int | float | np.number):
+            typed = np.array(cells)
+            if typed.dtype.kind != "f" or not isinstance(cells[0], int):  # huge integers round
+                column = typed
+    if column.ndim > 1:
+        raise ValueError(f"expected one {what} per row, got an array of shape {column.shape}")
+    return np.atleast_1d(column.astype(object) if column.dtype.kind in "UST" else column)

@@ -1,0 +1,89 @@
+"""Finding the columns of a table by their usual names."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import pandas as pd
+
+_ID = "(id|ids|idx|key|no|nr|number|code)"
+_USER = "user|customer|cust|member|reviewer|rater|person|visitor|viewer|client|account|reader"
+_ITEM = "item|movie|film|product|book|song|track|artist|anime|game|business|article|recipe|joke"
+# For each role, patterns from the most to the least telling.
+_USUAL_NAMES = {
+    "user": [f"user{_ID}|uid", "users?", f"({_USER}){_ID}", f"({_USER})(name)?|u"],
+    "item": [
+        f"item{_ID}|iid",
+        "items?",
+        f"({_ITEM}){_ID}|isbn(10|13)?|asin|sku",
+        f"({_ITEM})?(name|title)|{_ITEM}|i",
+    ],
+    "rating": ["ratings?", f"({_ITEM}|user|star|review)ratings?|stars?|overall", "score|value|r"],
+    "timestamp": [
+        "timestamp(ms|s)?|ts|unix(review)?time",
+        "datetime|(rated|created|reviewed)(at|on)|(rating|review)(date|time)|daterated|date",
+        "time",
+    ],
+    "weight": ["(sample)?weights?"],
+    "id": ["id"],
+}
+
+
+def _plain(name: Hashable) -> str:
+    return re.sub(r"[\W_]", "", str(name)).casefold()
+
+
+def usual_columns(names: Sequence[Hashable], role: str) -> list[int]:
+    """The positions of the names that best suggest this role."""
+    for pattern in _USUAL_NAMES[role]:
+        if found := [k for k, name in enumerate(names) if re.fullmatch(pattern, _plain(name))]:
+            return found
+    return []
+
+
+def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str, int]:
+    """The position of each role's column.
+
+    A choice is a name, a position from 0, None for the usual names, or False for no column.
+    Timestamps and weights may be absent.
+    """
+    found: dict[str, int] = {}
+    for role, choice in sorted(chosen.items(), key=lambda entry: entry[1] is None):
+        if choice is None:
+            free = ["" if k in found.values() else name for k, name in enumerate(names)]
+            matches = usual_columns(free, role)
+        else:
+            matches = [] if choice is False else _chosen_columns(names, choice)
+        if not matches and role in ("timestamp", "weight") and (choice is None or choice is False):
+            continue
+        if len(matches) != 1 or matches[0] in found.values():
+            problem = "cannot tell the" if matches else "found no"
+            wanted = "" if choice is None else f" {choice!r}"
+            raise ValueError(
+                f"{problem} {role} column{wanted} among {list(names)[:30]}; name it with {role}="
+            )
+        found[role] = matches[0]
+    return found
+
+
+def _chosen_columns(names: Sequence[Hashable], choice: Any) -> list[int]:
+    return (
+        [k for k, name in enumerate(names) if name == choice]
+        or [k for k, name in enumerate(names) if _plain(name) == _plain(choice)]
+        or [k for k in range(len(names)) if str(k) == str(choice)]
+    )
+
+
+def is_frame(table: Any) -> bool:
+    """Whether this is a pandas or polars data frame."""
+    return isinstance(table, pd.DataFrame) or hasattr(table, "get_columns")
+
+
+def frame_columns(frame: Any, **chosen: Any) -> dict[str, Any]:
+    """The column of a pandas or polars frame for each role; see `find_columns`."""
+    if not is_frame(frame):
+        raise ValueError(f"expected a pandas or polars data frame, got {type(frame).__name__}")
+    if isinstance(frame, pd.DataFrame) and any(frame.index.names):
+        frame = frame.reset_index([n for n in frame.index.names if n and n not in frame.columns])
+    names = list(frame.columns)
+    return {role: frame[names[k]] for role, k in find_columns(names, chosen).items()}

@@ -1,0 +1,126 @@
+"""How one column of attributes becomes numeric columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from .numbers import parse_numbers
+from .storable import Storable
+from .times import parse_dates
+
+_MIN_COUNT = 5
+_MAX_CODES = 32  # so few distinct whole numbers may stand for categories
+_N_KNOTS = 128
+_GAPS = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "\\n", "[]"}
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+class NumberEncoding(Storable):
+    """Numbers or dates as normal scores of their ranks, which tames skew and outliers.
+
+    A column with two values becomes one centred indicator.
+    """
+
+    def __init__(self, column: str, numbers: NDArray[np.float64], dates: bool) -> None:
+        self.column, self.dates, self.names = column, dates, [column]
+        numbers = np.sort(numbers)
+        rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
+        self.support = [rare] if rare >= _MIN_COUNT else []
+        self.knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
+        ranks = numbers.searchsorted(self.knots) + numbers.searchsorted(self.knots, "right")
+        binary = len(np.unique(numbers)) <= 2
+        scores = np.arange(len(ranks), dtype=float) if binary else ndtri(ranks / (2 * len(numbers)))
+        encoded = np.interp(numbers, self.knots, scores)
+        self.scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
+
+    def first(self, width: int) -> Self:
+        return self
+
+    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
+        numbers = _as_numbers(_tidy(cells), self.dates)
+        encoded = np.where(np.isfinite(numbers), np.interp(numbers, self.knots, self.scores), 0)
+        return encoded.astype(np.float32)[:, None]
+
+
+class LevelEncoding(Storable):
+    """Categories, one or several to a cell, as centred indicators; the most frequent first."""
+
+    def __init__(self, column: str, cells: NDArray[Any]) -> None:
+        self.column = column
+        positions, level_sets = _level_sets(cells)
+        counts: Counter[str] = Counter()
+        for levels, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
+            counts.update(dict.fromkeys(levels, count))
+        self.flag = len(counts) == 1  # ticked or left blank, so a blank is no gap
+        known = int(self._known(level_sets)[positions].sum())
+        near_unique = len(counts) > counts.total() / 2
+        useful = [level for level, count in counts.items() if _MIN_COUNT <= count < known]
+        self.levels = [] if near_unique else sorted(useful, key=lambda x: (-counts[x], x))
+        self.support = [counts[level] for level in self.levels]
+        self.shares = np.array(self.support) / max(known, 1)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.column}={level}" for level in self.levels]
+
+    def first(self, width: int) -> Self:
+        self.levels, self.support = self.levels[:width], self.support[:width]
+        self.shares = self.shares[:width]
+        return self
+
+    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
+        positions, level_sets = _level_sets(_tidy(cells))
+        place = {level: k for k, level in enumerate(self.levels)}
+        encoded = np.zeros((len(level_sets), len(place)), np.float32)
+        for row, levels in zip(encoded, level_sets, strict=True):
+            row[[place[level] for level in levels if level in place]] = 1
+        encoded[self._known(level_sets)] -= self.shares
+        return encoded[positions]
+
+    def _known(self, level_sets: list[set[str]]) -> NDArray[np.bool_]:
+        return np.array([self.flag or bool(levels) for levels in level_sets], bool)
+
+
+def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | LevelEncoding]:
+    """The encodings that suit a column: as numbers, as categories or, for codes, as both."""
+    cells = _tidy(cells)
+    present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
+    for dates in (False, True):
+        numbers = _as_numbers(cells, dates)
+        numbers = numbers[np.isfinite(numbers)]
+        distinct = np.unique(numbers)
+        if len(numbers) > 0.9 * present and len(distinct) > 1:
+            encoding = NumberEncoding(column, numbers, dates)
+            codes = not dates and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
+            return [encoding, LevelEncoding(column, cells)] if codes else [encoding]
+    return [LevelEncoding(column, cells)]
+
+
+def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
+    """Numbers as floats, and anything else as the text that a file would hold; "" is a gap."""
+    if cells.dtype.kind in "iufb":
+        return cells.astype(np.float64)
+    several = (list, tuple, set, frozenset, np.ndarray)
+    texts = ["|".join(map(str, cell)) if isinstance(cell, several) else str(cell) for cell in cells]
+    positions, distinct = pd.factorize(np.array(texts, object))
+    folded = [unicodedata.normalize("NFC", text).strip().casefold() for text in distinct]
+    return np.array(["" if x in _GAPS else _TRUTHS.get(x, x) for x in folded], object)[positions]
+
+
+def _as_numbers(cells: NDArray[Any], dates: bool) -> NDArray[np.float64]:
+    return parse_dates(cells) if dates and cells.dtype == object else parse_numbers(cells)
+
+
+def _level_sets(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
+    """Each row's position among the distinct cells, and the levels in each of those."""
+    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+    parts = (re.split(r"[|;,]|' '", str(cell)) for cell in distinct)
+    return positions, [
+        {part.strip(" '\"[](){}").removesuffix(".0") for part in cell} - _GAPS for cell in parts
+    ]

@@ -1,0 +1,1 @@
+"""Reading ratings, feature tables and pairs from files."""

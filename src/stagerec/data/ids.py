@@ -1,0 +1,124 @@
+"""User and item ids, and the integer codes that stand for them."""
+
+import re
+import unicodedata
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .checks import as_column, refuse_rows
+from .storable import Storable
+
+_INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
+_BLOCK = 1 << 22
+
+
+def as_ids(ids: Any, what: str) -> NDArray[Any]:
+    """A scalar, list, array or series as a 1-D array of the ids as they were given."""
+    return as_column(ids, what)
+
+
+def canonical(label: Any) -> int | str:
+    """The one form of an id: 7, "7" and 7.0 give 7, while "007" stays text."""
+    if isinstance(label, float | np.floating) and label.is_integer():
+        return int(label)
+    text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
+    integer = _INTEGER.fullmatch(text)
+    return int(integer[1]) if integer else unicodedata.normalize("NFC", text)
+
+
+def _distinct(ids: NDArray[Any], what: str) -> tuple[NDArray[np.intp], Any, list[int | str]]:
+    """Each row's position among the distinct labels, those labels, and their canonical forms."""
+    positions, labels = pd.factorize(ids)
+    keys = [canonical(label) for label in labels]
+    missing = np.array([key == "" for key in keys] + [True])
+    refuse_rows(missing[positions], f"the {what} is missing")
+    rounded = [isinstance(x, float | np.floating) and x + 1 == x for x in labels]
+    cause = f"the {what} {{}} is a float too large to be exact; pass ids as integers or text"
+    refuse_rows(np.array(rounded, bool)[positions], cause, ids)
+    nested = [isinstance(x, tuple) for x in labels]
+    refuse_rows(np.array(nested, bool)[positions], f"the {what} {{}} is not a single id", ids)
+    return positions, labels, keys
+
+
+def _is_integer(ids: NDArray[Any]) -> bool:
+    return ids.dtype.kind in "iu" and np.can_cast(ids.dtype, np.int64)
+
+
+class IdIndex(Storable):
+    """An immutable list of distinct ids. The position of an id is its code."""
+
+    def __init__(self, labels: NDArray[Any]) -> None:
+        self._labels: Any = labels
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self.labels.dtype.kind in "iufb":
+            return {"_labels": self.labels}
+        plain = (int, float, str)
+        return {"_labels": [x if type(x) in plain else canonical(x) for x in self.labels]}
+
+    def _check_state(self) -> None:
+        if len(IdIndex.factorize(self.labels, "id")[0]) != len(self):
+            raise ValueError("ids are repeated")
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    @cached_property
+    def labels(self) -> NDArray[Any]:
+        """The ids as the user gave them."""
+        stored = self._labels
+        labels = np.array(stored, object) if isinstance(stored, list) else stored.view()
+        labels.flags.writeable = False
+        return labels
+
+    @classmethod
+    def factorize(cls, ids: Any, what: str) -> tuple["IdIndex", NDArray[np.int32]]:
+        """The distinct ids (integers by size, then text in order) and the code of each row."""
+        ids = as_ids(ids, what)
+        if _is_integer(ids):
+            index = cls(np.sort(pd.unique(ids)))
+            return index, index.lookup(ids)
+        positions, labels, keys = _distinct(ids, what)
+        first = {key: position for position, key in reversed(list(enumerate(keys)))}
+        ordered = sorted(first, key=lambda key: (isinstance(key, str), key))
+        code_of = {key: code for code, key in enumerate(ordered)}
+        codes = np.array([code_of[key] for key in keys], np.int32)
+        return cls(labels[[first[key] for key in ordered]]), codes[positions]
+
+    def lookup(self, ids: Any, what: str = "id") -> NDArray[np.int32]:
+        """The code of each id, or -1 for an unknown one."""
+        ids = as_ids(ids, what)
+        if not (_is_integer(ids) and _is_integer(self.labels)):
+            positions, _, keys = _distinct(ids, what)
+            return np.array([self._code_of.get(key, -1) for key in keys], np.int32)[positions]
+        codes = np.empty(len(ids), np.int32)
+        for start in range(0, len(ids), _BLOCK):
+            block = pd.Index(ids[start : start + _BLOCK], np.int64, copy=False)
+            codes[start : start + _BLOCK] = self._integers.get_indexer(block)
+        return codes
+
+    def extended(self, other: "IdIndex") -> "IdIndex":
+        """These ids with their codes, followed by those of `other` that are new."""
+        parts = [self.labels, other.labels[self.lookup(other.labels) < 0]]
+        if not len(parts[1]):
+            return self
+        alike = parts[0].dtype == parts[1].dtype or all(map(_is_integer, parts))
+        return IdIndex(np.concatenate(parts, dtype=None if alike else object))
+
+    def take(self, codes: Any) -> "IdIndex":
+        """The ids with these distinct codes, numbered afresh in that order."""
+        return IdIndex(self.labels[codes])
+
+    @cached_property
+    def _code_of(self) -> dict[int | str, int]:
+        return {canonical(label): code for code, label in enumerate(self.labels)}
+
+    @cached_property
+    def _integers(self) -> "pd.Index[int]":
+        index = pd.Index(self.labels, np.int64)
+        index.get_indexer(index[:1])  # builds the hash table before threads can share it
+        return index

@@ -1,0 +1,17 @@
+"""Pairs of a user and an item to predict."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import frame_columns
+from .ids import as_ids
+from .times import as_timestamps
+
+
+def pairs_from_frame(frame: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.float64] | None]:
+    """The users, items and timestamps (or None) of a frame, found by their usual names."""
+    found = frame_columns(frame, user=None, item=None, timestamp=None)
+    timestamps = as_timestamps(found["timestamp"]) if "timestamp" in found else None
+    return as_ids(found["user"], "user id"), as_ids(found["item"], "item id"), timestamps
