@@ -1,0 +1,19 @@
+from .arrays import Codes, Floats
+
+def solve_rows(
+    indptr: Codes,
+    indices: Codes,
+    values: Floats,
+    weights: Floats | None,
+    design: Floats,
+    shift: Floats,
+    column_scale: Floats,
+    row_weight: Floats,
+    precision: Floats,
+    prior_mean: Floats,
+    noise: Floats | None,
+    mean: Floats,
+    sample: Floats,
+    errors: Floats,
+) -> None: ...
+def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes, out: Floats) -> None: ...

@@ -1,0 +1,82 @@
+/* Vector primitives. `vec` holds LANES floats and takes + - * / with vectors and floats. */
+#pragma once
+#include <math.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if !defined(__GNUC__)
+#define LANES 1
+#define INLINE static __forceinline
+typedef float vec;
+#else
+#if defined(__AVX512F__)
+#define LANES 16
+#elif defined(__AVX2__)
+#define LANES 8
+#else
+#define LANES 4
+#endif
+#define INLINE static inline __attribute__((always_inline))
+typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+#endif
+
+#define TILE_ROWS 12 /* accumulators that fit in 16 registers beside their operands */
+
+INLINE vec load(const float *p) { return *(const vec *)p; }
+INLINE void store(float *p, vec v) { *(vec *)p = v; }
+INLINE vec splat(float x) { vec zero = {0}; return x - zero; }
+INLINE float *aligned(float *p) { return (float *)(((uintptr_t)p + 63) & ~(uintptr_t)63); }
+
+/* 1 / sqrt(max(v, floor)) in each lane. */
+INLINE vec inverse_root(vec v, vec floor) {
+    float x[LANES], low[LANES];
+    store(x, v);
+    store(low, floor);
+#pragma omp simd
+    for (int l = 0; l < LANES; l++) x[l] = 1.0f / sqrtf(x[l] > low[l] ? x[l] : low[l]);
+    return load(x);
+}
+
+INLINE float dot(const float *a, const float *b, ptrdiff_t n) {
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (ptrdiff_t j = 0; j < n; j++) sum += a[j] * b[j];
+    return sum;
+}
+
+/* exp(x) for x <= 0, to a relative 1e-5, in a form that compilers vectorize. */
+INLINE float decay(float x) {
+    float t = (x > -40.0f ? x : -40.0f) * 1.44269504f, power;
+    int32_t whole = (int32_t)(t - 0.5f), bits = (whole + 127) << 23;
+    float f = t - (float)whole;
+    memcpy(&power, &bits, 4);
+    return power * (1.0f + f * (0.69314718f + f * (0.24022265f + f * (0.05550327f
+                 + f * (0.00966636f + f * 0.00134004f)))));
+}
+
+INLINE void tile_of(int n, const float *a, ptrdiff_t lda, const float *b, ptrdiff_t ldb,
+                    ptrdiff_t depth, float *c, ptrdiff_t ldc, int add) {
+    vec sum[TILE_ROWS];
+    for (int r = 0; r < n; r++) sum[r] = add ? load(c + r * ldc) : splat(0);
+    for (ptrdiff_t j = 0; j < depth; j++, a += lda, b += ldb) {
+        vec v = load(b);
+        for (int r = 0; r < n; r++) sum[r] += a[r] * v;
+    }
+    for (int r = 0; r < n; r++) store(c + r * ldc, sum[r]);
+}
+
+/* c[r, :LANES] (+)= sum over j < depth of a[j, r] * b[j, :LANES], for r < n, in registers. */
+static inline void tile(ptrdiff_t n, const float *a, ptrdiff_t lda, const float *b, ptrdiff_t ldb,
+                        ptrdiff_t depth, float *c, ptrdiff_t ldc, int add) {
+    for (ptrdiff_t left = (n + TILE_ROWS - 1) / TILE_ROWS; left > 0; left--) {
+        int rows = (int)(n / left);
+#define CASE(k) case k: tile_of(k, a, lda, b, ldb, depth, c, ldc, add); break;
+        switch (rows) {
+            CASE(1) CASE(2) CASE(3) CASE(4) CASE(5) CASE(6)
+            CASE(7) CASE(8) CASE(9) CASE(10) CASE(11) CASE(12)
+        }
+#undef CASE
+        n -= rows, a += rows, c += rows * ldc;
+    }
+}

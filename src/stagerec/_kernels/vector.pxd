@@ -1,0 +1,31 @@
+cdef extern from "vector.h" nogil:
+    # Declared as a float so that Cython allows arithmetic; in C it holds LANES floats.
+    ctypedef float vec
+    const int LANES
+
+    vec load(const float *p)
+    void store(float *p, vec v)
+    vec splat(float x)
+    float *aligned(float *p)
+    vec inverse_root(vec v, vec floor)
+    float dot(const float *a, const float *b, Py_ssize_t n)
+    float decay(float x)
+    void tile(Py_ssize_t n, const float *a, Py_ssize_t lda, const float *b, Py_ssize_t ldb,
+              Py_ssize_t depth, float *c, Py_ssize_t ldc, bint add)
+
+
+cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
+    return (n + LANES - 1) // LANES * LANES
+
+
+cdef inline void scaled_copy(const float *source, float scale, float *target,
+                             Py_ssize_t n) noexcept nogil:
+    cdef Py_ssize_t j = 0
+    if n < LANES:
+        for j in range(n):
+            target[j] = scale * source[j]
+        return
+    while j < n - LANES:
+        store(target + j, splat(scale) * load(source + j))
+        j += LANES
+    store(target + n - LANES, splat(scale) * load(source + n - LANES))

@@ -1,0 +1,160 @@
+"""The model contract. Ids, scale, clipping and threads are handled here, once."""
+
+from dataclasses import KW_ONLY
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+
+from .._kernels.arrays import Codes, Doubles, Floats
+from .._kernels.threads import even_ranges, run, threads
+from ..data import updates
+from ..data.pairs import pairs_from_frame
+from ..data.ratings import Ratings, as_ratings
+from ..data.rows import ITEM
+from ..data.training import Pairs, TrainingSet
+from .params import check_params, checked, estimator
+from .part import Part, draw_seed
+
+PAIRS_PER_TASK = 1 << 15
+DIVERGED = 10.0  # training error, in standard deviations of the ratings
+
+
+@estimator
+class Model(Part):
+    """Base class of every member and blend.
+
+    A subclass writes `_predict`, and `_fit_rows` or `_fit` or both. It sees codes instead of
+    ids, and ratings with mean 0 and variance 1.
+
+    Parameters
+    ----------
+    random_state : int, optional
+        The same seed gives the same model at any thread count and row order.
+    n_jobs : int, default -1
+        Threads to use; -1 is all cores.
+    """
+
+    _: KW_ONLY
+    n_jobs: int | None = checked(
+        -1, lambda n: n is None or (isinstance(n, Integral) and n != 0), "a non-zero whole number"
+    )
+
+    def fit(self, ratings: Any, user_features: Any = None, item_features: Any = None) -> Self:
+        """Learn from ratings and, optionally, tables of user and item features.
+
+        Parameters
+        ----------
+        ratings : Ratings, data frame or sparse matrix
+        user_features, item_features : data frame indexed by id, optional
+            Ids without ratings become known to the model through their features.
+        """
+        check_params(self)
+        if np.ndim(user_features) == 1:  # scikit-learn calls fit(X, y)
+            users, items, timestamps = pairs_from_frame(ratings)
+            ratings, user_features = Ratings(users, items, user_features, timestamps), None
+        tables = [user_features, item_features]
+        data = TrainingSet.build(as_ratings(ratings), tables, draw_seed(self.random_state))
+        fitted = clone(self)  # so that a failed or interrupted fit leaves this model as it was
+        with threads(self.n_jobs):
+            fitted._train(data)
+        data.release()
+        params = self.get_params(deep=False)
+        self.__dict__ = vars(fitted) | params
+        return self
+
+    def predict(self, users: Any, items: Any = None, timestamps: Any = None) -> Doubles:
+        """Predict ratings, within the rating scale. Unknown users and items are allowed.
+
+        Parameters
+        ----------
+        users, items : ids
+            Equally many of each, or a single id that goes with all of the others. `users` may
+            instead be a `Ratings` or a data frame of pairs.
+        timestamps : optional
+            When each rating is given.
+        """
+        pairs = self._pairs(users, items, timestamps)
+        with threads(self.n_jobs):
+            scores = self._scores(pairs)
+        return self.data_.scale.clip(self.data_.scale.restore(scores))
+
+    def score(self, ratings: Any, y: Any = None) -> float:
+        """Minus the RMSE on `ratings`, so that scikit-learn's searches can maximize it."""
+        if y is None:
+            ratings = as_ratings(ratings)
+            y = ratings.values
+        return -float(np.sqrt(np.mean((self.predict(ratings) - np.asarray(y)) ** 2)))
+
+    def fold_in(
+        self, ratings: Any = None, user_features: Any = None, item_features: Any = None
+    ) -> Self:
+        """A new model that also knows these ratings and features. This one is unchanged.
+
+        Nothing is refitted but the users concerned, and the items that are new or have gained
+        about a quarter more ratings. A new rating of a pair replaces the old one.
+        """
+        ratings = None if ratings is None else as_ratings(ratings)
+        data, batches = updates.merge(self._data(), ratings, [user_features, item_features])
+        with threads(self.n_jobs):
+            model = self._grown(data)
+            for batch in batches:
+                model = model._refitted(batch)
+        return model
+
+    def for_visitors(self, ratings: Any, user_features: Any = None) -> Self:
+        """A model that knows only the users in `ratings` and copies nothing from this one.
+
+        Its cost does not grow with the number of users, so it suits serving one request.
+        Ratings of unknown items are ignored.
+        """
+        data = updates.visitors(self._data(), as_ratings(ratings), user_features)
+        with threads(self.n_jobs):
+            return self._with_users(data)
+
+    def _predict(self, pairs: Pairs) -> Floats:
+        """Standardized, unclipped predictions. Called from several threads at once."""
+        raise NotImplementedError
+
+    def _predict_block(self, users: Codes) -> Floats:
+        """The same for these users against every item. Override it if there is a faster way."""
+        items = np.arange(self.data_.shape[ITEM], dtype=np.int32)
+        pairs = Pairs(np.repeat(users, len(items)), np.tile(items, len(users)))
+        return self._scores(pairs).reshape(len(users), len(items))
+
+    def _scores(self, pairs: Pairs) -> Floats:
+        """`_predict` in bounded memory, on the current threads."""
+        scores = np.empty(len(pairs), np.float32)
+
+        def fill(rows: slice) -> None:
+            scores[rows] = self._predict(pairs[rows])
+
+        run(fill, even_ranges(len(pairs), PAIRS_PER_TASK))
+        if not np.isfinite(scores).all():
+            raise ValueError(f"{type(self).__name__} has diverged: a prediction is not finite")
+        return scores
+
+    def _train(self, data: TrainingSet) -> None:
+        super()._train(data)
+        rows = data.by_user
+        entries = np.arange(0, data.n_ratings, data.n_ratings // 256 + 1, dtype=np.int32)
+        users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
+        scores = self._scores(Pairs(users, rows.indices[entries]))
+        if np.abs(scores).sum() > DIVERGED * (1 + np.abs(rows.values[entries])).sum():
+            raise ValueError(
+                f"{type(self).__name__} has diverged: its predictions lie far outside the scale"
+            )
+
+    def _data(self) -> TrainingSet:
+        if not hasattr(self, "data_"):
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet; call fit first")
+        return self.data_
+
+    def _pairs(self, users: Any, items: Any, timestamps: Any) -> Pairs:
+        data = self._data()
+        if items is None:
+            users, items, given = pairs_from_frame(users)
+            timestamps = given if timestamps is None else timestamps
+        return data.pairs(users, items, timestamps)
