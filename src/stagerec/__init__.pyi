@@ -9,3 +9,8 @@ from .data.splits import strong_split as strong_split
 from .data.splits import subsample_active as subsample_active
 from .data.splits import time_split as time_split
 from .data.splits import weak_split as weak_split
+from .models.averages import Constant as Constant
+from .models.averages import ItemAverage as ItemAverage
+from .models.averages import UserAverage as UserAverage
+from .models.base import Model as Model
+from .models.bias_baseline import BiasBaseline as BiasBaseline
