@@ -1,5 +1,7 @@
 # Built once per instruction set; __init__.py picks one at import.
 vector_kernels = [
+  'process',
+  'products',
   'solve',
 ]
 # Built once.

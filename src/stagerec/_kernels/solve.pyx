@@ -1,4 +1,4 @@
-"""The per-row ridge solve shared by ALS, Gibbs sampling and fold-in, and scoring of factors."""
+"""The per-row ridge solve shared by ALS, Gibbs sampling and fold-in."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from libc.math cimport sqrtf
 from libc.string cimport memset
 
 from stagerec._kernels.vector cimport (
-    LANES, aligned, dot, inverse_root, padded, scaled_copy, splat, tile, vec,
+    LANES, aligned, inverse_root, padded, scaled_copy, splat, tile, vec,
 )
 
 cdef enum:
@@ -167,19 +167,3 @@ cdef vec squared_error(const vec *gram, vec *x, Py_ssize_t d) noexcept nogil:
             inner = inner + gram[tri(i) + k] * x[k]
         total = total + inner * x[i]
     return total + total
-
-
-def pair_products(
-    const float[:, ::1] left,
-    const float[:, ::1] right,
-    const int[::1] rows,
-    const int[::1] columns,
-    float[::1] out,
-):
-    """`out[j] = left[rows[j]] @ right[columns[j]]`."""
-    cdef Py_ssize_t j, d = left.shape[1]
-    if right.shape[1] != d:
-        raise ValueError("the factors differ in rank")
-    with nogil:
-        for j in range(out.shape[0]):
-            out[j] = dot(&left[rows[j], 0], &right[columns[j], 0], d)

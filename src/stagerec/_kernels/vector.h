@@ -28,6 +28,14 @@ INLINE void store(float *p, vec v) { *(vec *)p = v; }
 INLINE vec splat(float x) { vec zero = {0}; return x - zero; }
 INLINE float *aligned(float *p) { return (float *)(((uintptr_t)p + 63) & ~(uintptr_t)63); }
 
+INLINE float total(vec v) {
+    float x[LANES], sum = 0;
+    store(x, v);
+#pragma omp simd reduction(+ : sum)
+    for (int l = 0; l < LANES; l++) sum += x[l];
+    return sum;
+}
+
 /* 1 / sqrt(max(v, floor)) in each lane. */
 INLINE vec inverse_root(vec v, vec floor) {
     float x[LANES], low[LANES];

@@ -114,6 +114,12 @@ class Rows(Storable):
         np.cumsum(entries, out=before[1:])
         return self._entries(entries, before[self.indptr])
 
+    def within(self, n_columns: int) -> Self:
+        """Without the entries in columns from `n_columns` on."""
+        if self.n_columns <= n_columns:
+            return self
+        return replace(self.keep(self.indices < n_columns), n_columns=n_columns)
+
     def _entries(self, entries: NDArray[Any], indptr: Codes) -> Self:
         return type(self)(
             indptr,

@@ -52,11 +52,10 @@ def visitors(data: TrainingSet, ratings: Ratings, user_features: Any) -> Trainin
     n_items = data.shape[ITEM]
     items = np.where(items > 0, items, n_items + np.arange(len(items), dtype=np.int32))
     rows = coded_rows(ratings, users, items, (len(ids) + 1, n_items + len(items)), data.scale)
-    rows = replace(rows.keep(rows.indices < n_items), n_columns=n_items)
     return replace(
         data,
         ids=[ids, data.ids[ITEM]],
-        by_user=rows,
+        by_user=rows.within(n_items),
         scale=_widened(data, ratings),
         features=[features, data.features[ITEM]],
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import solve
+from .._kernels import products, solve
 from .._kernels.arrays import Codes, Floats
 from .._kernels.threads import costed_ranges, run
 from ..data.rows import ITEM, USER, Rows
@@ -30,7 +30,19 @@ class FactorModel(Model):
 
 def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> Floats:
     out = np.empty(len(rows), np.float32)
-    solve.pair_products(left, right, rows, columns, out)
+    products.pair_products(left, right, rows, columns, out)
+    return out
+
+
+def sparse_product(rows: Rows, table: Any, values: Floats | None = None) -> Floats:
+    """`rows @ table`, with `values`, or else ones, in the places of the ratings."""
+    table = _floats(table)
+    out = np.zeros((len(rows), table.shape[1]), np.float32)
+
+    def fill(part: slice) -> None:
+        products.sparse_product(rows.span(part), rows.indices, values, table, out[part])
+
+    run(fill, row_ranges(rows))
     return out
 
 

@@ -1,0 +1,75 @@
+"""Short vectors that say what each user rated, and who rated each item."""
+
+from typing import Any
+
+import numpy as np
+
+from .._kernels.arrays import Floats
+from ..data.rows import ITEM, USER, Rows
+from ..data.training import Batch, TrainingSet
+from .factors import sparse_product
+from .params import estimator, whole
+from .part import Part, Tables
+
+POWER_STEPS = 3
+
+
+@estimator
+class Embedding(Part):
+    """A randomized SVD of the 0/1 matrix for each side; the ratings' values play no part.
+
+    Rows are scaled by `(count + 1)^-0.5` and columns by `(count + 5)^-0.15`. The table
+    "vectors" holds each row's coordinates, largest component first, and `bases_[side]` maps a
+    sum over a row's columns to them.
+    """
+
+    rank: int = whole(64)
+
+    def _fit(self, data: TrainingSet) -> None:
+        rng = self._rng()
+        self.bases_ = [self._basis(data, side, rng) for side in (USER, ITEM)]
+        super()._fit(data)
+
+    def _basis(self, data: TrainingSet, side: int, rng: np.random.Generator) -> Floats:
+        rows, columns = data.rows(side), data.rows(1 - side)
+        row_scale = _row_scale(rows)
+        column_scale = ((columns.counts + 5.0) ** -0.15).astype(np.float32)[:, None]
+        basis = rng.standard_normal((len(columns), self.rank + 16), np.float32)
+        for _ in range(POWER_STEPS):
+            image = sparse_product(rows, basis * column_scale) * row_scale**2
+            basis = orthonormal(sparse_product(columns, image) * column_scale)
+        basis *= column_scale
+        _, axes = principal_axes(sparse_product(rows, basis) * row_scale)
+        return np.asarray(basis @ axes[:, : self.rank].astype(np.float32))
+
+    def _fit_rows(self, batch: Batch) -> Tables:
+        basis = self.bases_[batch.side]
+        rows = batch.rows.within(len(basis))
+        return {"vectors": sparse_product(rows, basis) * _row_scale(rows)}
+
+
+def _row_scale(rows: Rows) -> Floats:
+    return ((rows.counts + 1.0) ** -0.5).astype(np.float32)[:, None]
+
+
+def gram(left: Floats, right: Floats | None = None) -> Any:
+    """`left.T @ right` in double precision, summed over blocks that single precision can hold."""
+    right = left if right is None else right
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for start in range(0, len(left), 8192):
+        total += left[start : start + 8192].T @ right[start : start + 8192]
+    return total
+
+
+def principal_axes(table: Floats) -> tuple[Any, Any]:
+    """Singular values, largest first, and right singular vectors of a tall table."""
+    squares, axes = np.linalg.eigh(gram(table))
+    return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
+
+
+def orthonormal(table: Floats) -> Floats:
+    """An orthonormal basis of the columns, with zeros for directions that they lack."""
+    lengths, axes = principal_axes(table)
+    present = lengths > 1e-3 * lengths[0]
+    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=present)
+    return np.asarray(table @ (axes * scales).astype(np.float32))
