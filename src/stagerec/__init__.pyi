@@ -9,8 +9,12 @@ from .data.splits import strong_split as strong_split
 from .data.splits import subsample_active as subsample_active
 from .data.splits import time_split as time_split
 from .data.splits import weak_split as weak_split
+from .evaluation.metrics import evaluate as evaluate
+from .evaluation.metrics import mae as mae
+from .evaluation.metrics import rmse as rmse
 from .models.averages import Constant as Constant
 from .models.averages import ItemAverage as ItemAverage
 from .models.averages import UserAverage as UserAverage
 from .models.base import Model as Model
 from .models.bias_baseline import BiasBaseline as BiasBaseline
+from .storage import load as load

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from .._kernels.arrays import Codes, Doubles, Floats
 from .._kernels.threads import even_ranges, run, threads
 from ..data import updates
+from ..data.archive import FilePath, write_archive
 from ..data.pairs import pairs_from_frame
 from ..data.ratings import Ratings, as_ratings
 from ..data.rows import ITEM
@@ -113,6 +114,15 @@ class Model(Part):
         data = updates.visitors(self._data(), as_ratings(ratings), user_features)
         with threads(self.n_jobs):
             return self._with_users(data)
+
+    def save(self, path: FilePath) -> None:
+        """Write the fitted model to one file, which `stagerec.load` reads.
+
+        The file holds the training ratings too. If saving fails or is interrupted, a file that
+        was already at `path` is left as it was.
+        """
+        self._data()
+        write_archive(self, path)
 
     def _predict(self, pairs: Pairs) -> Floats:
         """Standardized, unclipped predictions. Called from several threads at once."""

@@ -1,0 +1,72 @@
+"""Errors of predicted ratings."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.linalg import norm
+
+from .._kernels.arrays import Doubles
+from ..data.checks import as_column
+from ..data.numbers import as_numbers
+from ..data.ratings import Ratings, as_ratings
+from ..data.rows import ITEM, USER
+from ..models.base import Model
+
+
+def rmse(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
+    """The root mean squared error of predicted ratings. Every row counts once."""
+    errors = _errors(actual, predicted)
+    return float(norm(errors) / np.sqrt(len(errors)))
+
+
+def mae(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
+    """The mean absolute error of predicted ratings. Every row counts once."""
+    return float(np.abs(_errors(actual, predicted)).mean())
+
+
+def evaluate(model: Model, test: Any) -> pd.DataFrame:
+    """RMSE and MAE of a fitted model on test ratings, over all rows and by kind of row.
+
+    A user or item is cold if the model has no rating of it. A row that is cold on both sides
+    counts as "cold user" and as "cold item"; a "warm" row is neither.
+
+    Returns
+    -------
+    data frame
+        Columns model, rows ("all", "warm", "cold user" or "cold item"), count, rmse and mae.
+        Kinds without rows are left out. A blend comes first, followed by each of its members.
+    """
+    test, data = as_ratings(test), model._data()
+    users, items = test.users.labels[test.user_codes], test.items.labels[test.item_codes]
+    predictions = [(type(model).__name__, model.predict(users, items, test.timestamps))]
+    if hasattr(model, "predict_members"):
+        predictions += model.predict_members(users, items, test.timestamps).items()
+    cold_user = data.counts(USER)[data.encode(USER, users)] == 0
+    cold_item = data.counts(ITEM)[data.encode(ITEM, items)] == 0
+    kinds = {
+        "all": np.ones(len(test), bool),
+        "warm": ~(cold_user | cold_item),
+        "cold user": cold_user,
+        "cold item": cold_item,
+    }
+    records = [
+        (name, kind, rows.sum(), *(f(test.values[rows], predicted[rows]) for f in (rmse, mae)))
+        for name, predicted in predictions
+        for kind, rows in kinds.items()
+        if rows.any()
+    ]
+    return pd.DataFrame(records, columns=["model", "rows", "count", "rmse", "mae"])
+
+
+def _errors(actual: ArrayLike | Ratings, predicted: ArrayLike) -> Doubles:
+    given = actual.values if isinstance(actual, Ratings) else actual
+    ratings = as_numbers(as_column(given, "rating"), "rating")
+    predictions = as_numbers(as_column(predicted, "prediction"), "prediction")
+    if len(ratings) != len(predictions) or not len(ratings):
+        raise ValueError(
+            f"expected one prediction for each of at least one rating, got {len(ratings)} "
+            f"ratings and {len(predictions)} predictions"
+        )
+    return predictions - ratings
