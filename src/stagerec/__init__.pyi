@@ -1,5 +1,8 @@
 from . import datasets as datasets
+from .data.files.readers import read_features as read_features
+from .data.files.readers import read_pairs as read_pairs
 from .data.files.readers import read_ratings as read_ratings
+from .data.files.readers import read_split as read_split
 from .data.ratings import Ratings as Ratings
 from .data.splits import cold_item_split as cold_item_split
 from .data.splits import cold_user_split as cold_user_split

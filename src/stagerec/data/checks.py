@@ -4,6 +4,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 
@@ -47,7 +48,11 @@ def as_scale(scale: Any) -> tuple[float, float]:
 
 def as_column(values: Any, what: str) -> NDArray[Any]:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
-    if hasattr(values, "__array__"):
+    if np.ma.isMaskedArray(values):
+        refuse_rows(np.ma.getmaskarray(values), f"the {what} is masked")
+    if isinstance(getattr(values, "dtype", None), pd.DatetimeTZDtype):
+        column = np.asarray(values, "datetime64[us]")
+    elif hasattr(values, "__array__"):
         column = np.asarray(values)
     else:
         single = isinstance(values, str | bytes) or not hasattr(values, "__iter__")
@@ -60,3 +65,11 @@ def as_column(values: Any, what: str) -> NDArray[Any]:
     if column.ndim > 1:
         raise ValueError(f"expected one {what} per row, got an array of shape {column.shape}")
     return np.atleast_1d(column.astype(object) if column.dtype.kind in "UST" else column)
+
+
+def factorize(cells: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    """Each cell's position among the distinct cells (-1 for a gap), and those cells."""
+    try:
+        return pd.factorize(cells)
+    except TypeError as error:
+        raise ValueError(f"expected a single value in each row ({error})") from None

@@ -41,6 +41,12 @@ def usual_columns(names: Sequence[Hashable], role: str) -> list[int]:
     return []
 
 
+def id_columns(names: Sequence[Hashable]) -> list[int]:
+    """The positions of the columns that may hold the ids of a feature table."""
+    found = {k for role in ("id", "user", "item") for k in usual_columns(names, role)}
+    return sorted(k for k in found if _plain(names[k]) not in ("name", "title"))
+
+
 def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str, int]:
     """The position of each role's column.
 
@@ -53,7 +59,7 @@ def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str,
             free = ["" if k in found.values() else name for k, name in enumerate(names)]
             matches = usual_columns(free, role)
         else:
-            matches = [] if choice is False else _chosen_columns(names, choice)
+            matches = [] if choice is False else chosen_columns(names, choice)
         if not matches and role in ("timestamp", "weight") and (choice is None or choice is False):
             continue
         if len(matches) != 1 or matches[0] in found.values():
@@ -66,7 +72,8 @@ def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str,
     return found
 
 
-def _chosen_columns(names: Sequence[Hashable], choice: Any) -> list[int]:
+def chosen_columns(names: Sequence[Hashable], choice: Any) -> list[int]:
+    """The positions that a name, spelled exactly or loosely, or a position stands for."""
     return (
         [k for k, name in enumerate(names) if name == choice]
         or [k for k, name in enumerate(names) if _plain(name) == _plain(choice)]

@@ -10,14 +10,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from .numbers import parse_numbers
+from .numbers import GAPS, parse_number, parse_numbers
 from .storable import Storable
-from .times import parse_dates
+from .times import day_comes_first, parse_dates
 
 _MIN_COUNT = 5
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories
 _N_KNOTS = 128
-_GAPS = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "\\n", "[]"}
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -27,8 +26,9 @@ class NumberEncoding(Storable):
     A column with two values becomes one centred indicator.
     """
 
-    def __init__(self, column: str, numbers: NDArray[np.float64], dates: bool) -> None:
-        self.column, self.dates, self.names = column, dates, [column]
+    def __init__(self, column: str, numbers: NDArray[np.float64], dayfirst: bool | None) -> None:
+        self.column, self.names = column, [column]
+        self.dayfirst = dayfirst  # None unless the column holds dates
         numbers = np.sort(numbers)
         rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
         self.support = [rare] if rare >= _MIN_COUNT else []
@@ -43,7 +43,7 @@ class NumberEncoding(Storable):
         return self
 
     def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
-        numbers = _as_numbers(_tidy(cells), self.dates)
+        numbers = _as_numbers(_tidy(cells), self.dayfirst)
         encoded = np.where(np.isfinite(numbers), np.interp(numbers, self.knots, self.scores), 0)
         return encoded.astype(np.float32)[:, None]
 
@@ -91,13 +91,15 @@ def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | L
     """The encodings that suit a column: as numbers, as categories or, for codes, as both."""
     cells = _tidy(cells)
     present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
-    for dates in (False, True):
-        numbers = _as_numbers(cells, dates)
+    for dayfirst in (None, bool(day_comes_first(cells))):
+        numbers = _as_numbers(cells, dayfirst)
         numbers = numbers[np.isfinite(numbers)]
         distinct = np.unique(numbers)
         if len(numbers) > 0.9 * present and len(distinct) > 1:
-            encoding = NumberEncoding(column, numbers, dates)
-            codes = not dates and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
+            encoding = NumberEncoding(column, numbers, dayfirst)
+            codes = (
+                dayfirst is None and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
+            )
             return [encoding, LevelEncoding(column, cells)] if codes else [encoding]
     return [LevelEncoding(column, cells)]
 
@@ -109,18 +111,21 @@ def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
     several = (list, tuple, set, frozenset, np.ndarray)
     texts = ["|".join(map(str, cell)) if isinstance(cell, several) else str(cell) for cell in cells]
     positions, distinct = pd.factorize(np.array(texts, object))
-    folded = [unicodedata.normalize("NFC", text).strip().casefold() for text in distinct]
-    return np.array(["" if x in _GAPS else _TRUTHS.get(x, x) for x in folded], object)[positions]
+    folded = [unicodedata.normalize("NFKC", text).strip().casefold() for text in distinct]
+    return np.array(["" if x in GAPS else _TRUTHS.get(x, x) for x in folded], object)[positions]
 
 
-def _as_numbers(cells: NDArray[Any], dates: bool) -> NDArray[np.float64]:
-    return parse_dates(cells) if dates and cells.dtype == object else parse_numbers(cells)
+def _as_numbers(cells: NDArray[Any], dayfirst: bool | None) -> NDArray[np.float64]:
+    return parse_numbers(cells) if dayfirst is None else parse_dates(cells, dayfirst)
 
 
 def _level_sets(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
     """Each row's position among the distinct cells, and the levels in each of those."""
     positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-    parts = (re.split(r"[|;,]|' '", str(cell)) for cell in distinct)
-    return positions, [
-        {part.strip(" '\"[](){}").removesuffix(".0") for part in cell} - _GAPS for cell in parts
-    ]
+    return positions, [set(map(_level, re.split(r"[|;,]|' '", str(x)))) - GAPS for x in distinct]
+
+
+def _level(part: str) -> str:
+    """A level without the brackets and quotes of a saved list, and a number in one spelling."""
+    part = part.strip(" '\"[](){}").rstrip(".")
+    return part if np.isnan(number := parse_number(part)) else f"{number:.15g}"

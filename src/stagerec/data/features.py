@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .checks import refuse_rows
-from .columns import is_frame, usual_columns
+from .columns import id_columns, is_frame
 from .encodings import learn_encodings
 from .ids import IdIndex
 from .storable import Storable
@@ -82,8 +82,7 @@ def _pop_ids(columns: dict[str, Any], index: "pd.Index[Any]") -> Any:
         return index
     # An unnamed integer index may be mere row numbers, so an id column comes first.
     names = list(columns)
-    found = [names[k] for role in ("id", "user", "item") for k in usual_columns(names, role)]
-    found = [name for name in found if not name.lower().endswith(("name", "title"))]
+    found = [names[k] for k in id_columns(names)]
     distinct = [name for name in found if pd.Index(np.asarray(columns[name])).is_unique]
     numbered = isinstance(index, pd.RangeIndex) and index.start == 0
     if len(distinct) == 1 or (numbered and len(found) == 1):

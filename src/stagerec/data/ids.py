@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import as_column, refuse_rows
+from .checks import as_column, factorize, refuse_rows
 from .storable import Storable
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
+_FLOATS = (float, np.floating)
 _BLOCK = 1 << 22
 
 
@@ -23,7 +24,7 @@ def as_ids(ids: Any, what: str) -> NDArray[Any]:
 
 def canonical(label: Any) -> int | str:
     """The one form of an id: 7, "7" and 7.0 give 7, while "007" stays text."""
-    if isinstance(label, float | np.floating) and label.is_integer():
+    if isinstance(label, _FLOATS) and label.is_integer():
         return int(label)
     text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
     integer = _INTEGER.fullmatch(text)
@@ -32,11 +33,13 @@ def canonical(label: Any) -> int | str:
 
 def _distinct(ids: NDArray[Any], what: str) -> tuple[NDArray[np.intp], Any, list[int | str]]:
     """Each row's position among the distinct labels, those labels, and their canonical forms."""
-    positions, labels = pd.factorize(ids)
+    positions, labels = factorize(ids)
     keys = [canonical(label) for label in labels]
     missing = np.array([key == "" for key in keys] + [True])
     refuse_rows(missing[positions], f"the {what} is missing")
-    rounded = [isinstance(x, float | np.floating) and x + 1 == x for x in labels]
+    rounded = [
+        isinstance(x, _FLOATS) and abs(x) > 2.0 ** (np.finfo(type(x)).nmant + 1) for x in labels
+    ]
     cause = f"the {what} {{}} is a float too large to be exact; pass ids as integers or text"
     refuse_rows(np.array(rounded, bool)[positions], cause, ids)
     nested = [isinstance(x, tuple) for x in labels]

@@ -17,7 +17,7 @@ _MIN_TEST_RATINGS = 10  # per user, so that NDCG@10 has a full list
 def random_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is a random share `test_size` of the rows."""
     ratings = as_ratings(ratings)
-    return _split(ratings, _draw(len(ratings), test_size, random_state))
+    return split_rows(ratings, _draw(len(ratings), test_size, random_state))
 
 
 def kfold_splits(ratings: Any, n_splits: int = 5, random_state: int | None = 0) -> Iterator[Split]:
@@ -27,7 +27,7 @@ def kfold_splits(ratings: Any, n_splits: int = 5, random_state: int | None = 0) 
     if not 2 <= n_splits <= len(ratings):
         raise ValueError(f"n_splits must be from 2 to the number of ratings, got {n_splits}")
     folds = np.random.default_rng(random_state).permutation(len(ratings)) % n_splits
-    return (_split(ratings, folds == fold) for fold in range(n_splits))
+    return (split_rows(ratings, folds == fold) for fold in range(n_splits))
 
 
 def time_split(ratings: Any, test_size: float = 0.2) -> Split:
@@ -36,19 +36,19 @@ def time_split(ratings: Any, test_size: float = 0.2) -> Split:
     if (times := ratings.timestamps) is None:
         raise ValueError("a split by time needs timestamps")
     first = np.sort(times)[-_test_count(len(ratings), test_size)]
-    return _split(ratings, times >= first if first > times.min() else times > first)
+    return split_rows(ratings, times >= first if first > times.min() else times > first)
 
 
 def cold_user_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is all ratings by a random share of the users."""
     ratings = as_ratings(ratings)
-    return _split(ratings, _draw(ratings.n_users, test_size, random_state)[ratings.user_codes])
+    return split_rows(ratings, _draw(ratings.n_users, test_size, random_state)[ratings.user_codes])
 
 
 def cold_item_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is all ratings of a random share of the items."""
     ratings = as_ratings(ratings)
-    return _split(ratings, _draw(ratings.n_items, test_size, random_state)[ratings.item_codes])
+    return split_rows(ratings, _draw(ratings.n_items, test_size, random_state)[ratings.item_codes])
 
 
 def weak_split(
@@ -63,7 +63,7 @@ def weak_split(
     check_counts(n_train=n_train)
     needed = n_train + _MIN_TEST_RATINGS
     ratings = _with_at_least(ratings, ratings.user_codes, needed, "user")
-    return _split(ratings, (_shuffled_places(ratings, random_state) >= n_train) != inverted)
+    return split_rows(ratings, (_shuffled_places(ratings, random_state) >= n_train) != inverted)
 
 
 def strong_split(
@@ -83,8 +83,8 @@ def strong_split(
     ratings = as_ratings(ratings)
     check_counts(n_train=n_train, n_test_users=n_test_users, min_item_ratings=min_item_ratings)
     ratings = _with_at_least(ratings, ratings.item_codes, min_item_ratings, "item")
-    train, held = _split(ratings, _most_active(ratings.user_codes, n_test_users))
-    return train, *_split(held, _shuffled_places(held, random_state) >= n_train)
+    train, held = split_rows(ratings, _most_active(ratings.user_codes, n_test_users))
+    return train, *split_rows(held, _shuffled_places(held, random_state) >= n_train)
 
 
 def subsample_active(
@@ -105,7 +105,8 @@ def subsample_active(
     return ratings.take(np.sort(np.random.default_rng(random_state).choice(rows, size, False)))
 
 
-def _split(ratings: Ratings, tested: NDArray[np.bool_]) -> Split:
+def split_rows(ratings: Ratings, tested: NDArray[np.bool_]) -> Split:
+    """Return (train, test) for a mask of the test rows."""
     if tested.all() or not tested.any():
         raise ValueError(f"this split of {ratings} leaves one part empty")
     return ratings.take(~tested), ratings.take(tested)
