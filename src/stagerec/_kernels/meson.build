@@ -1,5 +1,6 @@
 # Built once per instruction set; __init__.py picks one at import.
 vector_kernels = [
+  'corating',
   'process',
   'products',
   'solve',
