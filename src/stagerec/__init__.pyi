@@ -12,6 +12,7 @@ from .data.splits import strong_split as strong_split
 from .data.splits import subsample_active as subsample_active
 from .data.splits import time_split as time_split
 from .data.splits import weak_split as weak_split
+from .evaluation.lists import top_n_metrics as top_n_metrics
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import mae as mae
 from .evaluation.metrics import rmse as rmse

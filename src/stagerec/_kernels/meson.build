@@ -3,6 +3,7 @@ vector_kernels = [
   'corating',
   'process',
   'products',
+  'select',
   'solve',
 ]
 # Built once.

@@ -1,10 +1,12 @@
 """The model contract. Ids, scale, clipping and threads are handled here, once."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
+from functools import cached_property
 from numbers import Integral
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -16,8 +18,12 @@ from ..data.pairs import pairs_from_frame
 from ..data.ratings import Ratings, as_ratings
 from ..data.rows import ITEM
 from ..data.training import Pairs, TrainingSet
+from . import top_n
 from .params import check_params, checked, estimator
 from .part import Part, draw_seed
+
+if TYPE_CHECKING:
+    from .picks import Picks
 
 PAIRS_PER_TASK = 1 << 15
 DIVERGED = 10.0  # training error, in standard deviations of the ratings
@@ -89,6 +95,53 @@ class Model(Part):
             y = ratings.values
         return -float(np.sqrt(np.mean((self.predict(ratings) - np.asarray(y)) ** 2)))
 
+    def recommend(
+        self,
+        users: Any = None,
+        n: int = 10,
+        *,
+        candidates: Any = None,
+        exclude: Any = None,
+        order: top_n.Order = "auto",
+    ) -> pd.DataFrame:
+        """The best items for each user among those that the user has not rated.
+
+        Parameters
+        ----------
+        users : id or ids, optional
+            By default every user that the model knows. Unknown users are allowed.
+        n : int, default 10
+            A list is shorter if fewer items pass the filters.
+        candidates, exclude : item ids, or a data frame of users and items, optional
+            Choose only among these, and never these. Ids apply to every user; a frame gives
+            each user their own. Items that the model does not know are ignored.
+        order : {"auto", "picks", "rating"}
+            "picks" ranks by how likely the user is to pick an item and to rate it highly, and
+            "rating" by the unclipped predicted rating. "auto" is "picks" for a blend. For other
+            models it is "rating", but a user without ratings chooses among the most rated items.
+
+        Returns
+        -------
+        data frame
+            Columns user, item, rank (from 1), score and predicted_rating.
+        """
+        self._data()
+        with threads(self.n_jobs):
+            return top_n.recommend(self, users, n, candidates, exclude, order)
+
+    def similar_items(self, items: Any, n: int = 10) -> pd.DataFrame:
+        """For each of these items, the `n` others that the most similar users pick.
+
+        Returns
+        -------
+        data frame
+            Columns item, similar_item, rank (from 1) and similarity: a cosine, shrunk towards 0
+            when the similar item has few ratings.
+        """
+        self._data()
+        with threads(self.n_jobs):
+            return top_n.similar_items(self, items, n)
+
     def fold_in(
         self, ratings: Any = None, user_features: Any = None, item_features: Any = None
     ) -> Self:
@@ -142,9 +195,26 @@ class Model(Part):
             scores[rows] = self._predict(pairs[rows])
 
         run(fill, even_ranges(len(pairs), PAIRS_PER_TASK))
+        self._check_finite(scores)
+        return scores
+
+    def _check_finite(self, scores: Floats) -> None:
         if not np.isfinite(scores).all():
             raise ValueError(f"{type(self).__name__} has diverged: a prediction is not finite")
-        return scores
+
+    @cached_property
+    def _picks(self) -> "Picks":
+        """The model's `picks_`. A model fitted without them learns them on first use."""
+        from .picks import Picks  # which builds on modules that import this one
+
+        picks: Picks | None = getattr(self, "picks_", None)
+        if picks is None:
+            data = replace(self.data_)
+            if data.n_ratings != data.counts(ITEM).sum():
+                raise ValueError("only a blend knows what visitors pick; use fold_in instead")
+            picks = Picks()._fitted_to(data)
+            data.release()
+        return picks
 
     def _train(self, data: TrainingSet) -> None:
         super()._train(data)
