@@ -22,3 +22,4 @@ from .models.averages import UserAverage as UserAverage
 from .models.base import Model as Model
 from .models.bias_baseline import BiasBaseline as BiasBaseline
 from .storage import load as load
+from .models.bayesian.model import BayesianMF as BayesianMF

@@ -54,7 +54,7 @@ class Scale(Storable):
     spread: float
     low: float
     high: float
-    mean_weight: float
+    weight_unit: float
 
     def standardize(self, ratings: Any) -> Floats:
         return np.asarray((np.asarray(ratings) - self.mean) / self.spread, np.float32)
@@ -193,13 +193,14 @@ def _measure_scale(ratings: Ratings) -> Scale:
     mean = np.average(values, weights=weights)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
     spread = spread if values[0] < values[-1] else 1.0
-    mean_weight = 1.0 if weights is None else weights.mean()
-    return Scale(*map(float, (mean * unit, spread * unit, low, high, mean_weight)))
+    # In this unit the weights add up to the effective number of ratings (Kish).
+    weight_unit = 1.0 if weights is None else np.average(weights, weights=weights / weights.max())
+    return Scale(*map(float, (mean * unit, spread * unit, low, high, weight_unit)))
 
 
 def coded_rows(ratings: Ratings, users: Codes, items: Codes, shape: tuple[int, int], scale: Scale) -> Rows:
     """`ratings` by user, given the new code of each of its users and items."""
-    weights = None if ratings.weights is None else ratings.weights / scale.mean_weight
+    weights = None if ratings.weights is None else ratings.weights / scale.weight_unit
     return Rows.from_entries(
         users[ratings.user_codes],
         items[ratings.item_codes],

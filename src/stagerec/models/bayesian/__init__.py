@@ -1,0 +1,1 @@
+"""Bayesian matrix factorization: the model, its Gibbs chain and its priors."""

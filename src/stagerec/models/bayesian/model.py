@@ -1,0 +1,185 @@
+"""The estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..._kernels.arrays import Codes, Floats
+from ...data.rows import ITEM, USER
+from ...data.storable import Storable
+from ...data.training import Batch, TrainingSet
+from ..embedding import Embedding, gram
+from ..factors import FactorModel, with_biases
+from ..params import choice, estimator, whole
+from ..part import Tables
+from .chain import NOISE_SHAPES, Chain, solve_side
+from .prior import RegressionPrior, evidence_ridge
+from .summary import Window, mean_product, run_windows
+
+BURN_IN = 0.15  # share of the sweeps
+TAIL_SHAPES = (5.0, None)  # users differ in how strong their tastes are; items gain nothing
+
+
+@dataclass(eq=False)
+class SidePrior(Storable):
+    """What fold-in needs to know of one side. All but `cold` refer to the table "state"."""
+
+    weights: Floats  # from covariates to the prior mean
+    precision: Any
+    to_factors: Floats  # from the chain's coordinates to those of the table "factors"
+    cold: Floats  # from features to `[factors, bias]`, for rows without ratings
+
+
+@estimator
+class BayesianMF(FactorModel):
+    """Bayesian matrix factorization by Gibbs sampling.
+
+    A rating is `a[u] + b[i] + <p[u], q[i]>` plus Gaussian noise, and the prediction is its
+    posterior mean (Salakhutdinov and Mnih 2008). The prior mean of each user's and item's
+    parameters is regressed on an embedding of what it rated, and on its features.
+
+    Parameters
+    ----------
+    rank : int, optional
+        By default 14, or 30 when users and items have 50 ratings or more on average.
+    n_sweeps : int, default 100
+    embedding_rank : int, default 64
+        0 leaves the embedding out of the prior.
+    uneven : bool, default True
+        Whether users and items each have their own noise level, and users their own prior
+        variance. With this off and `embedding_rank=0`, the model is plain BPMF with biases.
+    """
+
+    rank: int | None = whole(None, 1, 256)
+    n_sweeps: int = whole(100)
+    embedding_rank: int = whole(64, 0, 512)
+    uneven: bool = choice(True, False)
+
+    def _fit(self, data: TrainingSet) -> None:
+        rng = self._rng()
+        rank = self.rank or default_rank(data)
+        self.embedding_ = None
+        if self.embedding_rank:
+            embedding = Embedding(self.embedding_rank, random_state=self.random_state)
+            self.embedding_ = embedding._fitted_to(data)
+        batches = [data.batch(USER), data.batch(ITEM)]
+        self.ranges_ = [_measure(self._history(b)[b.rows.counts > 0]) for b in batches]
+        chain = self._start_chain(batches, rank, rng)
+        burn_in = int(self.n_sweeps * BURN_IN)
+        for _ in range(burn_in):
+            chain.sweep()
+        windows = run_windows(chain, self.n_sweeps - burn_in)
+        self.precision_ = chain.precision
+        del chain
+        self._summarize(batches, windows, rank)
+
+    def _start_chain(self, batches: list[Batch], rank: int, rng: np.random.Generator) -> Chain:
+        priors, start = [], []
+        for batch in batches:
+            covariates, rows = self._covariates(batch), batch.rows
+            shape = TAIL_SHAPES[batch.side] if self.uneven else None
+            groups = self._groups(batch.side, self._history_groups())
+            priors.append(RegressionPrior(covariates, groups, rows.counts > 0, rank + 1, shape))
+            # Who rated what already hints at the main directions of taste.
+            table = 0.1 * rng.standard_normal((len(rows), rank + 1), np.float32)
+            n_hints = min(rank, self.embedding_rank)
+            table[:, :n_hints] = 0.1 * covariates[:, 2 : 2 + n_hints]
+            table[:, -1] = rows.sums(rows.values) / (rows.sums() + 5)
+            start.append(table)
+        chain = Chain([batch.rows for batch in batches], priors, start, self.uneven, rng)
+        for _ in range(1 if self.embedding_rank else 3):
+            chain.settle()
+        return chain
+
+    def _summarize(self, batches: list[Batch], windows: list[list[Window]], rank: int) -> None:
+        for batch, side in zip(batches, windows, strict=True):
+            for window in side:
+                window.table[batch.rows.counts == 0] = 0
+        factors = mean_product(*([w.table[:, :-1] for w in side] for side in windows), 2 * rank)
+        self.priors_: list[SidePrior] = []
+        for batch, own, side in zip(batches, factors, windows, strict=True):
+            last, other = side[-1], factors[1 - batch.side]
+            other_last = windows[1 - batch.side][-1].table[:, :-1]
+            to_factors = gram(other_last, other) @ np.linalg.pinv(gram(other), hermitian=True)
+            biases = sum(window.table[:, -1] for window in side) / len(side)
+            cold = self._regress_on_features(batch, own, biases)
+            self.priors_.append(
+                SidePrior(
+                    last.prior_weights, last.prior_precision, to_factors.astype(np.float32), cold
+                )
+            )
+            noise = sum(window.noise for window in side) / len(side)
+            self.tables_[batch.side] = self._tables(batch, own, biases, last.table, noise)
+
+    def _regress_on_features(self, batch: Batch, factors: Floats, biases: Any) -> Floats:
+        # An empty row's embedding lies outside all that the prior has seen, so it is not used.
+        covariates, groups = _with_ones(batch.features), self._groups(batch.side, [])
+        weights = batch.rows.sums()
+        fits = [evidence_ridge(covariates, groups, y, weights) for y in (factors, biases[:, None])]
+        return np.hstack(fits)
+
+    def _fit_rows(self, batch: Batch) -> Tables:
+        prior, other, rows = self.priors_[batch.side], self.tables_[1 - batch.side], batch.rows
+        posterior = solve_side(
+            rows,
+            other["state"],
+            precision=prior.precision,
+            prior_mean=self._covariates(batch) @ prior.weights,
+            row_weight=np.full(len(rows), self.precision_),
+            column_weight=1 / other["noise"],
+        )
+        state, noise = posterior.mean, np.ones(len(rows))
+        if self.uneven:  # a fit to few ratings has too small an error to be trusted
+            trust = 2 * NOISE_SHAPES[batch.side] + state.shape[1]
+            noise = (trust + self.precision_ * posterior.errors) / (trust + rows.sums())
+        return self._tables(batch, state[:, :-1] @ prior.to_factors, state[:, -1], state, noise)
+
+    def _tables(self, batch: Batch, factors: Any, biases: Any, state: Any, noise: Any) -> Tables:
+        prior, cold = self.priors_[batch.side], batch.rows.counts == 0
+        guess = _with_ones(batch.features[cold]) @ prior.cold
+        factors[cold], biases[cold], noise[cold] = guess[:, :-1], guess[:, -1], 1
+        state[cold, :-1] = guess[:, :-1] @ prior.to_factors.T
+        state[cold, -1] = guess[:, -1]
+        return {
+            "factors": with_biases(batch.side, factors, biases),
+            "state": state,
+            "noise": noise.astype(np.float32),
+        }
+
+    def _history(self, batch: Batch) -> Floats:
+        """Each row's log count and embedding."""
+        if self.embedding_ is None:
+            return np.zeros((len(batch.codes), 0), np.float32)
+        vectors = self.embedding_.tables_[batch.side]["vectors"][batch.codes]
+        return np.column_stack([np.log1p(batch.rows.counts, dtype=np.float32), vectors])
+
+    def _history_groups(self) -> list[int]:
+        """The log count alone, then the embedding in bands that double in width."""
+        bands = [(4 + k).bit_length() - 2 for k in range(self.embedding_rank)]
+        return [0, *bands] if bands else []
+
+    def _covariates(self, batch: Batch) -> Floats:
+        low, high, mean, spread = self.ranges_[batch.side]
+        history = (np.clip(self._history(batch), low, high) - mean) / spread
+        return _with_ones(history, batch.features)
+
+    def _groups(self, side: int, history: list[int]) -> Codes:
+        """The penalty group of each covariate: the intercept, `history`, then the features."""
+        groups = np.array([-1, *history], np.int32) + 1
+        encoder = self.data_.encoders[side]
+        return np.concatenate([groups, groups.max() + 1 + encoder.groups]) if encoder else groups
+
+
+def default_rank(data: TrainingSet) -> int:
+    # With the bias and the target, these ranks fill whole vector registers.
+    return 30 if data.n_ratings >= 50 * sum(data.shape) else 14
+
+
+def _measure(history: Floats) -> Floats:
+    mean, spread = history.mean(axis=0, dtype=np.float64), history.std(axis=0, dtype=np.float64)
+    return np.array([history.min(axis=0), history.max(axis=0), mean, spread + 1e-3], np.float32)
+
+
+def _with_ones(*blocks: Floats) -> Floats:
+    return np.hstack([np.ones((len(blocks[0]), 1), np.float32), *blocks])

@@ -1,0 +1,84 @@
+"""Gaussian priors on a side's factors, with means regressed on what is known of each row."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ..._kernels.arrays import Codes, Floats, Mask
+from ..embedding import gram
+
+START_PRECISION = 20.0
+
+
+class RegressionPrior:
+    """`x[r] ~ N(covariates[r] @ weights, (firmness[r] * precision)^-1)`, all of it sampled.
+
+    The precision has a Wishart prior. As in Macau (Simm et al. 2017), the weights have a
+    matrix-normal prior, here with one Gamma-distributed penalty per group of covariates, so
+    that useless groups are switched off. Firmness is Gamma(shape, shape), which gives the
+    prior heavy tails, or 1 without a shape. Rows without ratings carry no evidence.
+    """
+
+    def __init__(
+        self, covariates: Floats, groups: Codes, rated: Mask, width: int, shape: float | None
+    ) -> None:
+        self.covariates, self.groups, self.rated, self.shape = covariates, groups, rated, shape
+        self.penalties = np.full(groups.max() + 1, START_PRECISION)
+        self.precision = np.eye(width) * START_PRECISION
+        self.weights = np.zeros((len(groups), width), np.float32)
+        self.means = np.zeros((len(covariates), width), np.float32)
+        self.firmness = np.ones(len(covariates), np.float32)
+
+    def sample(self, x: Floats, rng: np.random.Generator) -> None:
+        """Draw every parameter given the rows' factors `x`."""
+        n, width = len(self.groups), x.shape[1]
+        if self.shape:
+            away = x - self.means
+            distances = np.einsum("ij,ij->i", away @ self.precision.astype(np.float32), away)
+            self.firmness = sample_precisions(self.shape, width, distances, rng)
+        joint = np.hstack([self.covariates, x])
+        joint *= np.sqrt(self.firmness * self.rated)[:, None]
+        # One Cholesky factor holds the regression (top) and its residual scatter (bottom).
+        ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
+        moments = gram(joint)
+        moments[np.diag_indices_from(moments)] += ridge + 1e-6 * np.diag(moments)
+        root = np.linalg.cholesky(moments).T
+        # Bartlett's decomposition of a Wishart draw, with the weights integrated out.
+        bartlett = np.triu(rng.standard_normal((width, width)), 1)
+        np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(self.rated.sum() + 1 + np.arange(width))))
+        half = _solve_upper(root[n:, n:], bartlett)
+        self.precision = half @ half.T
+        noise = _solve_upper(half, rng.standard_normal((width, n)), transposed=True).T
+        weights = _solve_upper(root[:n, :n], root[:n, n:] + noise)
+        sizes = np.bincount(self.groups, ((weights @ half) ** 2).sum(axis=1))
+        self.penalties = rng.gamma(1 + np.bincount(self.groups) * width / 2, 2 / (1e-3 + sizes))
+        self.weights = weights.astype(np.float32)
+        self.means = self.covariates @ self.weights
+
+
+def sample_precisions(shape: float, counts: Any, squares: Any, rng: np.random.Generator) -> Floats:
+    """Precisions with a Gamma(shape, shape) prior, given `counts` values and their `squares`."""
+    draws = rng.standard_gamma(shape + counts / 2, len(squares), np.float32)
+    return np.asarray(draws / (shape + squares / 2), np.float32)
+
+
+def _solve_upper(upper: Any, right: Any, transposed: bool = False) -> Any:
+    return lapack.dtrtrs(upper, right, trans=int(transposed))[0]
+
+
+def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Any) -> Floats:
+    """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates."""
+    weights = weights * weights.sum() / (weights**2).sum()  # they add up to the effective rows
+    root = np.sqrt(weights).astype(np.float32)[:, None]
+    covariates, targets = covariates * root, targets * root
+    square, cross = gram(covariates), gram(covariates, targets)
+    variance = float((targets**2).sum()) / weights.sum()
+    penalties = np.full(groups.max() + 1, START_PRECISION)
+    for _ in range(12):
+        inverse = np.linalg.inv(square + np.diag(penalties[groups]))
+        fitted = inverse @ cross
+        used = np.bincount(groups, 1 - penalties[groups] * np.diag(inverse))
+        sizes = np.bincount(groups, (fitted**2).sum(axis=1))
+        penalties = np.clip(used * variance / (sizes + 1e-30), 1.0, 1e7)
+    return np.asarray(fitted, np.float32)
