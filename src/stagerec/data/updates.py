@@ -38,8 +38,11 @@ def merge(
         changed[ITEM] = np.union1d(changed[ITEM], items[_outgrown(data, items, new.indices)])
     merged.by_user = placed(rows, n_users, users, history)
     merged.item_counts = merged.by_user.column_counts()
-    sides = [side for side in (ITEM, USER) if len(changed[side])]
-    return merged, [merged.batch(side, changed[side]) for side in sides]
+    user_batch, item_batch = (
+        [merged.batch(side, codes)] if len(codes) else [] for side, codes in enumerate(changed)
+    )
+    # Items learn from the users' new tastes, and the users then from the items.
+    return merged, user_batch + (item_batch + user_batch if item_batch else [])
 
 
 def visitors(data: TrainingSet, ratings: Ratings, user_features: Any) -> TrainingSet:

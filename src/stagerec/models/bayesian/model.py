@@ -23,12 +23,12 @@ TAIL_SHAPES = (5.0, None)  # users differ in how strong their tastes are; items 
 
 @dataclass(eq=False)
 class SidePrior(Storable):
-    """What fold-in needs to know of one side. All but `cold` refer to the table "state"."""
+    """What fold-in needs to know of one side. It refers to the table "state", the chain's last."""
 
     weights: Floats  # from covariates to the prior mean
     precision: Any
     to_factors: Floats  # from the chain's coordinates to those of the table "factors"
-    cold: Floats  # from features to `[factors, bias]`, for rows without ratings
+    cold: Floats  # from features to the state, for rows without ratings
 
 
 @estimator
@@ -99,16 +99,13 @@ class BayesianMF(FactorModel):
         factors = mean_product(*([w.table[:, :-1] for w in side] for side in windows), 2 * rank)
         self.priors_: list[SidePrior] = []
         for batch, own, side in zip(batches, factors, windows, strict=True):
-            last, other = side[-1], factors[1 - batch.side]
-            other_last = windows[1 - batch.side][-1].table[:, :-1]
-            to_factors = gram(other_last, other) @ np.linalg.pinv(gram(other), hermitian=True)
+            last = side[-1]
+            chain_factors = last.table[:, :-1]
+            inverse = np.linalg.pinv(gram(chain_factors), 1e-6, hermitian=True)
+            to_factors = (inverse @ gram(chain_factors, own)).astype(np.float32)
             biases = sum(window.table[:, -1] for window in side) / len(side)
-            cold = self._regress_on_features(batch, own, biases)
-            self.priors_.append(
-                SidePrior(
-                    last.prior_weights, last.prior_precision, to_factors.astype(np.float32), cold
-                )
-            )
+            cold = self._regress_on_features(batch, chain_factors, biases)
+            self.priors_.append(SidePrior(last.prior_weights, last.prior_precision, to_factors, cold))
             noise = sum(window.noise for window in side) / len(side)
             self.tables_[batch.side] = self._tables(batch, own, biases, last.table, noise)
 
@@ -137,10 +134,9 @@ class BayesianMF(FactorModel):
 
     def _tables(self, batch: Batch, factors: Any, biases: Any, state: Any, noise: Any) -> Tables:
         prior, cold = self.priors_[batch.side], batch.rows.counts == 0
-        guess = _with_ones(batch.features[cold]) @ prior.cold
-        factors[cold], biases[cold], noise[cold] = guess[:, :-1], guess[:, -1], 1
-        state[cold, :-1] = guess[:, :-1] @ prior.to_factors.T
-        state[cold, -1] = guess[:, -1]
+        state[cold] = _with_ones(batch.features[cold]) @ prior.cold
+        factors[cold] = state[cold, :-1] @ prior.to_factors
+        biases[cold], noise[cold] = state[cold, -1], 1
         return {
             "factors": with_biases(batch.side, factors, biases),
             "state": state,
