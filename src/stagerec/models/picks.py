@@ -20,8 +20,8 @@ from .part import Part, Tables
 
 LIKING = 0.2  # a rating one standard deviation higher is a pick exp(LIKING) times as strong
 PENALTY, DROPOUT = 250.0, 1.5  # EASE's ridge: a constant, and a multiple of the Gram's diagonal
-HEAD_SHARE = 0.8  # of a head item's score that comes from EASE
-TASTE_PENALTY = 4.0  # in mean eigenvalues
+HEAD_SHARE = 0.9  # of a head item's score that comes from EASE, if the head has every rating
+TASTE_PENALTY = 1.25  # in mean eigenvalues
 NOVELTY = 0.15  # scores are scaled by (count + 1)^-NOVELTY
 FEATURE_PENALTY = 10.0
 
@@ -31,6 +31,7 @@ class Head(Storable):
     """The most rated items, and how much picking each one says about picking each other."""
 
     items: Codes
+    share: float
     stored: NDArray[np.float16]
 
     @cached_property
@@ -73,7 +74,7 @@ class Picks(Part):
         tastes, unrated = self._tastes(batch.rows), batch.rows.counts == 0
         tastes[unrated] = batch.features[unrated] @ self.prior_[1:] + self.prior_[0]
         tastes *= _novelty(batch.rows.counts)[:, None]
-        tastes[np.isin(batch.codes, self.head_.items), :-1] *= 1 - HEAD_SHARE
+        tastes[np.isin(batch.codes, self.head_.items), :-1] *= 1 - self.head_.share
         return {"tastes": tastes}
 
     def _users(self) -> Floats:
@@ -117,9 +118,8 @@ def _only(rows: Rows, columns: Codes) -> Rows:
     """The given ascending columns, numbered from 0."""
     places = np.full(rows.n_columns, -1, np.int32)
     places[columns] = np.arange(len(columns))
-    return replace(rows, indices=places.take(rows.indices), n_columns=len(columns)).keep(
-        places.take(rows.indices) >= 0
-    )
+    renumbered = replace(rows, indices=places.take(rows.indices), n_columns=len(columns))
+    return renumbered.keep(renumbered.indices >= 0)
 
 
 def _novelty(counts: Codes) -> Floats:
@@ -139,9 +139,10 @@ def _fit_head(data: TrainingSet, user_weights: Floats, size: int) -> Head:
         moments += sparse_product(columns, rows.matrix().toarray(), weighted)
     np.fill_diagonal(moments, (1 + DROPOUT) * moments.diagonal() + PENALTY)
     weights = scipy.linalg.inv(moments, overwrite_a=True, check_finite=False)
-    weights *= -HEAD_SHARE * _novelty(counts[items]) / weights.diagonal()
+    share = float(HEAD_SHARE * counts[items].sum() / data.n_ratings)
+    weights *= -share * _novelty(counts[items]) / weights.diagonal()
     np.fill_diagonal(weights, 0)
-    return Head(items, weights.astype(np.float16, order="C"))
+    return Head(items, share, weights.astype(np.float16, order="C"))
 
 
 def _fit_prior(tastes: Floats, data: TrainingSet) -> Floats:

@@ -1,0 +1,5 @@
+"""`python -m stagerec`."""
+
+from .cli import main
+
+raise SystemExit(main())

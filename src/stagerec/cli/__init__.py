@@ -1,0 +1,96 @@
+"""The `stagerec` command. Nothing heavy is imported until the arguments have been parsed."""
+
+import argparse
+import io
+import logging
+import os
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+from . import fitting, serving
+from .options import in_flags
+
+# Each entry takes its parser, adds arguments and returns the function to run.
+COMMANDS = [
+    fitting.demo,
+    fitting.evaluate,
+    fitting.fit,
+    serving.predict,
+    serving.recommend,
+    serving.explain,
+]
+FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(MISUSED, f"stagerec: error: {message} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print("stagerec", version("stagerec"))
+        parser.exit()
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit code."""
+    args = _parse(sys.argv[1:] if arguments is None else arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    logger, handler = logging.getLogger("stagerec"), logging.StreamHandler()
+    level = logger.level
+    logger.setLevel(logging.WARNING if args.quiet else logging.INFO)
+    logger.addHandler(handler)
+    try:
+        args.run(args)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        print("stagerec: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout once more on exit, which must not fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
+    except (ValueError, OSError, MemoryError, ImportError) as error:
+        print(f"stagerec: error: {_one_line(error)}", file=sys.stderr)
+        return FAILED
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+    return 0
+
+
+def _parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="stagerec",
+        description="Predict ratings and recommend items with a blend of collaborative filters.",
+        epilog="Start with 'stagerec demo'. Results go to stdout, and messages to stderr.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        text = (command.__doc__ or "").replace("\n    ", "\n")
+        inner = commands.add_parser(
+            command.__name__,
+            help=text.partition("\n")[0],
+            description=text,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        inner.add_argument(
+            "-q", "--quiet", action="store_true", help="print only results and errors"
+        )
+        inner.set_defaults(run=command(inner))
+    if arguments and arguments[0] in commands.choices:
+        # So that options may stand between files, which argparse allows only without subcommands.
+        return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
+    return parser.parse_args(arguments)
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return in_flags(" ".join(str(error).splitlines())) or "out of memory"

@@ -1,0 +1,129 @@
+"""Groups of options that commands share, each beside the call that it stands for."""
+
+from __future__ import annotations
+
+import ast
+import re
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable
+from typing import Any
+
+import stagerec as sr
+
+Run = Callable[[Namespace], None]
+ROLES = ("user", "item", "rating", "timestamp", "weight")
+
+
+def add_file_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group(
+        "input files",
+        "Delimited text (also compressed), Parquet or xlsx. Columns are found by their usual\n"
+        "names, or else give a name or a position from 0.",
+    )
+    add = group.add_argument
+    for role in ROLES:
+        add(f"--{role}-column", metavar="COLUMN")
+    add(
+        "--no-timestamps",
+        dest="timestamp_column",
+        action="store_const",
+        const=False,
+        help="ignore the timestamps",
+    )
+    add("--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="refuse ratings outside it")
+    add(
+        "--duplicates",
+        choices=["latest", "mean", "error"],
+        default="latest",
+        help="what to do with a repeated pair (default: latest)",
+    )
+    add("--wide", action="store_true", help="a row for each user and a column for each item")
+    add("--dayfirst", action=BooleanOptionalAction, help="whether 01/02/2024 is in February")
+    add("--header", action=BooleanOptionalAction, help="whether there is a row of column names")
+    add("--encoding", help="for text that is not UTF-8, UTF-16 or Windows-1252")
+    for side in ("user", "item"):
+        add(f"--{side}-features", metavar="FILE", help=f"attributes, one row for each {side}")
+        add(f"--{side}-features-id", metavar="COLUMN", help="the id column of that file")
+
+
+def read_ratings(path: str, args: Namespace) -> sr.Ratings:
+    options = _reading(args, ROLES)
+    return sr.read_ratings(
+        path, scale=args.scale, duplicates=args.duplicates, wide=args.wide, **options
+    )
+
+
+def read_pairs(path: str, args: Namespace) -> Any:
+    return sr.read_pairs(path, **_reading(args, ("user", "item", "timestamp")))
+
+
+def read_features(args: Namespace) -> list[Any]:
+    """The user and the item feature table; None where no file is given."""
+    files = [
+        (args.user_features, args.user_features_id),
+        (args.item_features, args.item_features_id),
+    ]
+    return [
+        None if path is None else sr.read_features(path, id=column, encoding=args.encoding)
+        for path, column in files
+    ]
+
+
+def _reading(args: Namespace, roles: tuple[str, ...]) -> dict[str, Any]:
+    columns = {role: getattr(args, f"{role}_column") for role in roles}
+    return columns | {name: getattr(args, name) for name in ("dayfirst", "header", "encoding")}
+
+
+def in_flags(message: str) -> str:
+    """A message that advises the readers' keyword arguments, reworded to advise the options."""
+    message = re.sub(rf"(?<= )({'|'.join(ROLES)})=(?![^ ,])", r"--\1-column", message)
+    message = re.sub(r" id=$", " --user-features-id or --item-features-id", message)
+    return re.sub(r" (dayfirst|encoding)=$", r" --\1", message)
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--model",
+        default="StagewiseBlend",
+        metavar="NAME",
+        help="a model's class, such as BayesianMF or bias-baseline (default: StagewiseBlend)",
+    )
+    add("--effort", choices=["fast", "default", "best"], help="the blend's time against accuracy")
+    add(
+        "--param",
+        action="append",
+        type=_parameter,
+        default=[],
+        metavar="NAME=VALUE",
+        help="a parameter of the model, such as rank=32; may be repeated",
+    )
+    add("--seed", type=int, default=0, help="the model's random seed (default: 0)")
+    add_jobs_option(parser)
+
+
+def add_jobs_option(parser: ArgumentParser) -> None:
+    parser.add_argument("-j", "--jobs", type=int, default=-1, help="threads (default: all cores)")
+
+
+def make_model(args: Namespace) -> sr.Model:
+    wanted = re.sub("[-_]", "", args.model).lower()
+    classes = [getattr(sr, name) for name in sr.__all__ if name[0].isupper()]
+    models = [c for c in classes if isinstance(c, type) and sr.Model in c.__mro__[1:]]
+    for kind in models:
+        if kind.__name__.lower() in (wanted, f"stagewise{wanted}"):
+            effort = {"effort": args.effort} if args.effort else {}
+            model: sr.Model = kind(random_state=args.seed, n_jobs=args.jobs)
+            return model.set_params(**effort | dict(args.param))  # type: ignore[no-any-return]
+    names = ", ".join(kind.__name__ for kind in models)
+    raise ValueError(f"there is no model {args.model!r}; choose one of {names}")
+
+
+def _parameter(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")
+    try:
+        return name, ast.literal_eval(value)
+    except (ValueError, SyntaxError):
+        return name, value
