@@ -21,5 +21,11 @@ from .models.averages import ItemAverage as ItemAverage
 from .models.averages import UserAverage as UserAverage
 from .models.base import Model as Model
 from .models.bias_baseline import BiasBaseline as BiasBaseline
+from .models.neighbours import Neighbours as Neighbours
+from .models.nmf import NMF as NMF
+from .models.nonlinear_pmf import NonlinearPMF as NonlinearPMF
+from .models.pmf import PMF as PMF
+from .models.regularized_svd import RegularizedSVD as RegularizedSVD
+from .models.slope_one import SlopeOne as SlopeOne
 from .storage import load as load
 from .models.bayesian.model import BayesianMF as BayesianMF

@@ -10,7 +10,7 @@ def strongest_links(
     shrinkage: float,
     links: Codes,
     strengths: Floats,
-    offsets: Floats | None,
+    offsets: Floats | None = None,
 ) -> None: ...
 def linked_sums(
     ratings: Any,

@@ -92,7 +92,7 @@ def strongest_links(
     double shrinkage,
     int[:, ::1] links,
     float[:, ::1] strengths,
-    float[:, ::1] offsets,
+    float[:, ::1] offsets=None,
 ):
     """For rows from `first` on, the most strongly linked columns of `columns`, strongest first.
 

@@ -1,6 +1,9 @@
 # Built once per instruction set; __init__.py picks one at import.
 vector_kernels = [
   'corating',
+  'descent',
+  'latent',
+  'nonnegative',
   'process',
   'products',
   'select',

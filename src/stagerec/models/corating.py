@@ -1,5 +1,7 @@
 """Compare rows over the columns that both have rated."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._kernels import corating
@@ -20,7 +22,7 @@ def angular_distances(rows: Rows, modes: Rows) -> Floats:
     if len(rows) * 16 < len(modes):  # the modes get transposed, so let them be the few
         return np.ascontiguousarray(angular_distances(modes, rows).T)
     symmetric = rows is modes
-    rows, modes = (Rows(r.indptr, r.indices, r.values, r.n_columns) for r in (rows, modes))
+    rows, modes = (replace(r, weights=None, times=None) for r in (rows, modes))
     out = np.empty((len(rows), len(modes)), np.float32)
     for block in even_ranges(len(modes), MODES_PER_BLOCK):
         _fill_block(rows, modes, block, symmetric, out)

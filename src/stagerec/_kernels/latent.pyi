@@ -1,0 +1,11 @@
+from .arrays import Codes, Floats
+
+def likelihood_gradient(
+    indptr: Codes,
+    points: Floats,
+    values: Floats,
+    noise: Floats,
+    smooth: float,
+    constant: float,
+    out: Floats,
+) -> tuple[float, float, float]: ...
