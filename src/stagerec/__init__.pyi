@@ -29,3 +29,4 @@ from .models.regularized_svd import RegularizedSVD as RegularizedSVD
 from .models.slope_one import SlopeOne as SlopeOne
 from .storage import load as load
 from .models.bayesian.model import BayesianMF as BayesianMF
+from .models.process.model import GaussianProcess as GaussianProcess

@@ -87,6 +87,7 @@ class TrainingSet(Storable):
     encoders: list[FeatureEncoder | None]
     features: list[Floats]
     seed: int
+    rehearsal: bool = False  # only for held-out predictions, so members may cut corners
 
     @classmethod
     def build(cls, ratings: Ratings, tables: list[Any], seed: int) -> Self:
@@ -148,9 +149,9 @@ class TrainingSet(Storable):
         return Batch(side, codes, rows.take(codes), self.features[side][codes])
 
     def keep(self, entries: Mask) -> Self:
-        """The same users and items with only the marked entries of `by_user`."""
+        """The same users and items with only the marked entries of `by_user`, to rehearse on."""
         rows = self.by_user.keep(entries)
-        return replace(self, by_user=rows, item_counts=rows.column_counts())
+        return replace(self, by_user=rows, item_counts=rows.column_counts(), rehearsal=True)
 
     def encode(self, side: int, ids: Any) -> Codes:
         return self.ids[side].lookup(ids, SIDE_NAMES[side]) + np.int32(1)

@@ -66,10 +66,13 @@ class BayesianMF(FactorModel):
         batches = [data.batch(USER), data.batch(ITEM)]
         self.ranges_ = [_measure(self._history(b)[b.rows.counts > 0]) for b in batches]
         chain = self._start_chain(batches, rank, rng)
-        burn_in = int(self.n_sweeps * BURN_IN)
+        n_sweeps = self.n_sweeps
+        if data.rehearsal:
+            n_sweeps = min(n_sweeps, max(n_sweeps // 4, 10))
+        burn_in = int(n_sweeps * BURN_IN)
         for _ in range(burn_in):
             chain.sweep()
-        windows = run_windows(chain, self.n_sweeps - burn_in)
+        windows = run_windows(chain, n_sweeps - burn_in)
         self.precision_ = chain.precision
         del chain
         self._summarize(batches, windows, rank)

@@ -1,0 +1,142 @@
+"""Members' predictions of ratings that they have not seen, which is what weights learn from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from .._kernels.arrays import Floats, Mask
+from .._kernels.threads import run_jobs
+from ..data.training import Pairs, TrainingSet
+from ..models.base import Model
+from .progress import progress
+from .statistics import FACTS, Statistics
+
+HIDDEN_SHARE = 0.02  # of the users and of the items that each fold does not see at all
+MAX_FOLD = 400_000  # ratings; weights gain nothing from more
+MAX_SIDE_BY_SIDE = 20_000_000  # ratings; beyond it, fits take turns to save memory
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that a combiner knows of some pairs. Everything is standardized."""
+
+    pairs: Pairs
+    predictions: Floats  # one column per member
+    statistics: Floats  # the `STATISTICS` of the ratings that the members saw
+
+    @classmethod
+    def gather(cls, members: Sequence[Model], statistics: Statistics, pairs: Pairs) -> Self:
+        predictions = np.column_stack([member._scores(pairs) for member in members])
+        return cls(pairs, predictions, statistics._of(pairs))
+
+    def __len__(self) -> int:
+        return len(self.pairs)
+
+    def __getitem__(self, rows: Any) -> "Evidence":
+        return Evidence(self.pairs[rows], self.predictions[rows], self.statistics[rows])
+
+    def cold(self, side: int) -> Mask:
+        """Whether each pair's user, or item, had no ratings."""
+        return self.statistics[:, side * len(FACTS)] == 0
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Evidence with its true ratings and their weights."""
+
+    evidence: Evidence
+    ratings: Floats
+    weights: Floats
+
+    def __len__(self) -> int:
+        return len(self.ratings)
+
+    def __getitem__(self, rows: Any) -> "HeldOut":
+        return HeldOut(self.evidence[rows], self.ratings[rows], self.weights[rows])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Cut the ratings into `n_parts` and hold out `n_folds` of them in turn.
+
+    With no folds, members predict the very ratings that they were fitted to, as in the paper.
+    """
+
+    n_folds: int
+    n_parts: int = 5
+
+    @classmethod
+    def holding(cls, wanted: int, n_ratings: int) -> "Plan":
+        """Enough folds to hold out about `wanted` ratings."""
+        n_parts = max(5, n_ratings // MAX_FOLD)
+        return cls(int(np.clip(round(wanted * n_parts / n_ratings), 1, 5)), n_parts)
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """Members fitted to all ratings, and what they predicted for held-out ones."""
+
+    members: list[Model]
+    statistics: Statistics
+    timeless: HeldOut  # predicted without timestamps
+    timed: HeldOut | None
+
+
+def rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehearsal:
+    """Fit the members to all ratings and to each fold, as independent jobs."""
+    folds = [None, *range(plan.n_folds)]
+    at_once = None if data.n_ratings <= MAX_SIDE_BY_SIDE else 1
+    jobs = run_jobs(partial(_job, members, data, plan), folds, at_once)
+    fitted, *results = progress(jobs, "Fitting members", len(folds))
+    statistics = Statistics()._fitted_to(data)
+    if not plan.n_folds:
+        results = [_predict(fitted, statistics, data, np.arange(data.n_ratings))]
+    timeless, *timed = (_joined(parts) for parts in zip(*results, strict=True))
+    return Rehearsal(fitted, statistics, timeless, timed[0] if timed else None)
+
+
+def _job(members: Sequence[Model], data: TrainingSet, plan: Plan, fold: int | None) -> Any:
+    if fold is None:
+        return [member._fitted_to(data) for member in members]
+    held, hidden = _draw_fold(data, plan, fold)
+    rest = data.keep(~(held | hidden))
+    if not rest.by_user.sums().any():  # too few ratings to spare any
+        rest = replace(data)
+    fitted = [member._fitted_to(rest) for member in members]
+    result = _predict(fitted, Statistics()._fitted_to(rest), data, np.flatnonzero(held))
+    rest.release()
+    return result
+
+
+def _draw_fold(data: TrainingSet, plan: Plan, fold: int) -> tuple[Mask, Mask]:
+    """The ratings to predict, and those of the users and items that are made cold."""
+    rng, rows = np.random.default_rng([data.seed, plan.n_parts]), data.by_user
+    held = rng.integers(plan.n_parts, size=data.n_ratings, dtype=np.int16) == fold
+    users, items = (rng.permutation(n) // max(int(n * HIDDEN_SHARE), 1) == fold for n in data.shape)
+    users &= len(users) * HIDDEN_SHARE >= 1
+    items &= len(items) * HIDDEN_SHARE >= 1
+    return held, np.repeat(users, rows.counts) | items[rows.indices]
+
+
+def _predict(
+    members: Sequence[Model], statistics: Statistics, data: TrainingSet, entries: Any
+) -> list[HeldOut]:
+    rows = data.by_user
+    users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
+    pairs = [Pairs(users, rows.indices[entries])]
+    if rows.times is not None:
+        pairs.append(replace(pairs[0], times=rows.times[entries]))
+    weights = np.ones(len(entries), np.float32) if rows.weights is None else rows.weights[entries]
+    ratings = rows.values[entries]
+    return [HeldOut(Evidence.gather(members, statistics, p), ratings, weights) for p in pairs]
+
+
+def _joined(parts: Sequence[Any]) -> Any:
+    """Concatenate the arrays in a sequence of equally shaped dataclasses."""
+    first = parts[0]
+    if first is None or isinstance(first, np.ndarray):
+        return None if first is None else np.concatenate(parts)
+    return type(first)(*(_joined([vars(part)[name] for part in parts]) for name in vars(first)))

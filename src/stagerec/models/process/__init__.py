@@ -1,0 +1,1 @@
+"""Gaussian processes over the factors of a Bayesian factorization."""
