@@ -102,6 +102,9 @@ class _Builder:
                     raise ValueError(f"{name!r} would replace a method of {kind.__name__}")
                 vars(built)[name] = self._decode(value)
             built._check_state()
+            # Drop what the check cached, or many objects on one array could multiply its size.
+            for name in vars(built).keys() - Storable.__getstate__(built).keys():
+                del vars(built)[name]
         return self._built[number]
 
     def _decode(self, value: Any) -> Any:

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from stagerec._kernels import select
+
+
+def plain_best_columns(scores, priority, n):
+    out = np.full((len(scores), n), -1)
+    for row, found in zip(scores, out, strict=True):
+        order = np.lexsort((-priority, -row))
+        order = order[row[order] > -np.inf][:n]
+        found[: len(order)] = order
+    return out
+
+
+@pytest.mark.parametrize("width", [1, 2, 31, 33, 500])
+@pytest.mark.parametrize("n", [0, 1, 2, 10, 600])
+@pytest.mark.parametrize("levels", [1, 4, 10**6])
+def test_best_columns_equal_a_full_sort(width, n, levels):
+    rng = np.random.default_rng(0)
+    scores = rng.integers(levels, size=(20, width)).astype(np.float32) - levels // 2
+    scores[rng.random(scores.shape) < np.linspace(0, 1, 20)[:, None]] = -np.inf
+    priority = rng.integers(3, size=width, dtype=np.int32)
+    out = np.empty((20, n), np.int32)
+    select.best_columns(scores, priority, out)
+    np.testing.assert_array_equal(out, plain_best_columns(scores, priority, n))
+
+
+def test_add_to_columns_equals_indexing():
+    rng = np.random.default_rng(0)
+    values, out = rng.random((5, 3), np.float32), rng.random((5, 9), np.float32)
+    columns, expected = np.array([7, 0, 4], np.int32), out.copy()
+    expected[:, columns] += values
+    select.add_to_columns(values, columns, out)
+    np.testing.assert_array_equal(out, expected)
+
+
+def test_mismatched_arrays_are_refused():
+    scores, columns = np.zeros((2, 3), np.float32), np.array([0, 1, 3], np.int32)
+    with pytest.raises(IndexError):
+        select.add_to_columns(scores, columns, scores.copy())
+    with pytest.raises(ValueError, match="priority"):
+        select.best_columns(scores, columns[:2], np.empty((2, 1), np.int32))
