@@ -32,7 +32,7 @@ def angular_distances(rows: Rows, modes: Rows) -> Floats:
 def _fill_block(rows: Rows, modes: Rows, block: slice, symmetric: bool, out: Floats) -> None:
     """Fill `out[:, block]`; if symmetric, only down to the diagonal, and its mirror image."""
     columns = modes.take(np.arange(block.start, block.stop)).transposed()
-    per_rating = 10 + len(columns.indices) / max(np.count_nonzero(columns.counts), 1)
+    per_rating = 10 + len(columns.indices) / max(int(np.count_nonzero(columns.counts)), 1)
     counts = rows.counts[: block.stop] if symmetric else rows.counts
 
     def fill(part: slice) -> None:
