@@ -46,6 +46,13 @@ def as_scale(scale: Any) -> tuple[float, float]:
     return low, high
 
 
+def as_cells(values: Any, what: str) -> Any:
+    """Like `as_column`, but pandas text and categories stay packed, for speed."""
+    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype | pd.StringDtype):
+        return getattr(values, "array", values)
+    return as_column(values, what)
+
+
 def as_column(values: Any, what: str) -> NDArray[Any]:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
     if np.ma.isMaskedArray(values):
@@ -67,9 +74,10 @@ def as_column(values: Any, what: str) -> NDArray[Any]:
     return np.atleast_1d(column.astype(object) if column.dtype.kind in "UST" else column)
 
 
-def factorize(cells: NDArray[Any]) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def factorize(cells: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
     """Each cell's position among the distinct cells (-1 for a gap), and those cells."""
     try:
-        return pd.factorize(cells)
+        positions, distinct = pd.factorize(cells)
     except TypeError as error:
         raise ValueError(f"expected a single value in each row ({error})") from None
+    return positions, np.asarray(distinct)

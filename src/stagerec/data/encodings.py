@@ -17,6 +17,7 @@ from .times import day_comes_first, parse_dates
 _MIN_COUNT = 5
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories
 _N_KNOTS = 128
+_BETWEEN_LEVELS = re.compile("[|;,]|' '")  # the last is in a printed NumPy array
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -51,9 +52,9 @@ class NumberEncoding(Storable):
 class LevelEncoding(Storable):
     """Categories, one or several to a cell, as centred indicators; the most frequent first."""
 
-    def __init__(self, column: str, cells: NDArray[Any]) -> None:
-        self.column = column
-        positions, level_sets = _level_sets(cells)
+    def __init__(self, column: str, cells: NDArray[Any], codes: bool) -> None:
+        self.column, self.codes = column, codes
+        positions, level_sets = self._level_sets(cells)
         counts: Counter[str] = Counter()
         for levels, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
             counts.update(dict.fromkeys(levels, count))
@@ -75,13 +76,19 @@ class LevelEncoding(Storable):
         return self
 
     def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
-        positions, level_sets = _level_sets(_tidy(cells))
+        positions, level_sets = self._level_sets(_tidy(cells))
         place = {level: k for k, level in enumerate(self.levels)}
         encoded = np.zeros((len(level_sets), len(place)), np.float32)
         for row, levels in zip(encoded, level_sets, strict=True):
             row[[place[level] for level in levels if level in place]] = 1
         encoded[self._known(level_sets)] -= self.shares
         return encoded[positions]
+
+    def _level_sets(self, cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
+        """Each row's position among the distinct cells, and the levels in each of those."""
+        cells = parse_numbers(cells) if self.codes else cells
+        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+        return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
 
     def _known(self, level_sets: list[set[str]]) -> NDArray[np.bool_]:
         return np.array([self.flag or bool(levels) for levels in level_sets], bool)
@@ -100,8 +107,8 @@ def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | L
             codes = (
                 dayfirst is None and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
             )
-            return [encoding, LevelEncoding(column, cells)] if codes else [encoding]
-    return [LevelEncoding(column, cells)]
+            return [encoding, LevelEncoding(column, cells, codes)] if codes else [encoding]
+    return [LevelEncoding(column, cells, codes=False)]
 
 
 def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
@@ -117,12 +124,6 @@ def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
 
 def _as_numbers(cells: NDArray[Any], dayfirst: bool | None) -> NDArray[np.float64]:
     return parse_numbers(cells) if dayfirst is None else parse_dates(cells, dayfirst)
-
-
-def _level_sets(cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
-    """Each row's position among the distinct cells, and the levels in each of those."""
-    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-    return positions, [set(map(_level, re.split(r"[|;,]|' '", str(x)))) - GAPS for x in distinct]
 
 
 def _level(part: str) -> str:

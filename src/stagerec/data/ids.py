@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import as_column, factorize, refuse_rows
+from .checks import RowError, as_cells, as_column, factorize
 from .storable import Storable
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
+_PLAIN_TEXT = "[A-Za-z][!-~]*|[0-9]+[A-Za-z][!-~]*|0[0-9]+"  # already canonical
+_TEXT = pd.StringDtype("pyarrow")
 _FLOATS = (float, np.floating)
 _BLOCK = 1 << 22
 
@@ -31,20 +33,27 @@ def canonical(label: Any) -> int | str:
     return int(integer[1]) if integer else unicodedata.normalize("NFC", text)
 
 
-def _distinct(ids: NDArray[Any], what: str) -> tuple[NDArray[np.intp], Any, list[int | str]]:
+def _distinct(ids: Any, what: str) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
     """Each row's position among the distinct labels, those labels, and their canonical forms."""
     positions, labels = factorize(ids)
-    keys = [canonical(label) for label in labels]
-    missing = np.array([key == "" for key in keys] + [True])
-    refuse_rows(missing[positions], f"the {what} is missing")
-    rounded = [
-        isinstance(x, _FLOATS) and abs(x) > 2.0 ** (np.finfo(type(x)).nmant + 1) for x in labels
-    ]
-    cause = f"the {what} {{}} is a float too large to be exact; pass ids as integers or text"
-    refuse_rows(np.array(rounded, bool)[positions], cause, ids)
-    nested = [isinstance(x, tuple) for x in labels]
-    refuse_rows(np.array(nested, bool)[positions], f"the {what} {{}} is not a single id", ids)
+    if len(positions) and positions.min() < 0:
+        raise RowError(int(positions.argmin()), f"the {what} is missing")
+    keys, unsure = labels.astype(object), np.arange(len(labels))
+    if len(labels) > 100 and pd.api.types.infer_dtype(labels) == "string":
+        unsure = unsure[~pd.Series(labels, dtype=_TEXT).str.fullmatch(_PLAIN_TEXT).to_numpy(bool)]
+    for k in unsure.tolist():
+        label = labels[k]
+        keys[k] = canonical(label)
+        if fault := "is missing" if keys[k] == "" else _fault(label):
+            raise RowError(int((positions == k).argmax()), f"the {what} {fault}")
     return positions, labels, keys
+
+
+def _fault(label: Any) -> str | None:
+    bits = 24 if isinstance(label, np.float32) else 53
+    if isinstance(label, _FLOATS) and abs(float(label)) > 2**bits:
+        return f"{label} is a float too large to be exact; pass ids as integers or text"
+    return f"{label} is not a single id" if isinstance(label, tuple) else None
 
 
 def _is_integer(ids: NDArray[Any]) -> bool:
@@ -81,26 +90,25 @@ class IdIndex(Storable):
     @classmethod
     def factorize(cls, ids: Any, what: str) -> tuple["IdIndex", NDArray[np.int32]]:
         """The distinct ids (integers by size, then text in order) and the code of each row."""
-        ids = as_ids(ids, what)
+        ids = as_cells(ids, what)
         if _is_integer(ids):
             index = cls(np.sort(pd.unique(ids)))
             return index, index.lookup(ids)
         positions, labels, keys = _distinct(ids, what)
-        first = {key: position for position, key in reversed(list(enumerate(keys)))}
-        ordered = sorted(first, key=lambda key: (isinstance(key, str), key))
-        code_of = {key: code for code, key in enumerate(ordered)}
-        codes = np.array([code_of[key] for key in keys], np.int32)
-        return cls(labels[[first[key] for key in ordered]]), codes[positions]
+        text = pd.api.types.infer_dtype(keys) == "string"  # which Arrow sorts much faster
+        codes, _ = pd.Series(keys, dtype=_TEXT if text else object).factorize(sort=True)
+        first = np.unique(codes, return_index=True)[1]
+        return cls(labels[first]), codes.astype(np.int32)[positions]
 
     def lookup(self, ids: Any, what: str = "id") -> NDArray[np.int32]:
         """The code of each id, or -1 for an unknown one."""
-        ids = as_ids(ids, what)
+        ids = as_cells(ids, what)
         if not (_is_integer(ids) and _is_integer(self.labels)):
             positions, _, keys = _distinct(ids, what)
             return np.array([self._code_of.get(key, -1) for key in keys], np.int32)[positions]
         codes = np.empty(len(ids), np.int32)
         for start in range(0, len(ids), _BLOCK):
-            block = pd.Index(ids[start : start + _BLOCK], np.int64, copy=False)
+            block = pd.Index(ids[start : start + _BLOCK], dtype=np.int64, copy=False)
             codes[start : start + _BLOCK] = self._integers.get_indexer(block)
         return codes
 
@@ -122,6 +130,6 @@ class IdIndex(Storable):
 
     @cached_property
     def _integers(self) -> "pd.Index[int]":
-        index = pd.Index(self.labels, np.int64)
+        index = pd.Index(self.labels, dtype=np.int64)
         index.get_indexer(index[:1])  # builds the hash table before threads can share it
         return index

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import as_column, factorize, refuse_rows
+from .checks import as_cells, factorize, refuse_rows
 
 GAPS = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "\\n", "[]"}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -18,7 +18,7 @@ def parse_numbers(cells: NDArray[Any]) -> NDArray[np.float64]:
 
     Commas group thousands, unless some cell shows that they mark decimals.
     """
-    if cells.dtype != object:
+    if cells.dtype.kind != "O":
         return (
             cells.astype(np.float64) if cells.dtype.kind in "iufb" else np.full(len(cells), np.nan)
         )
@@ -43,10 +43,10 @@ def parse_number(cell: Any, decimal_comma: bool = True) -> float:
 
 def as_numbers(values: Any, what: str) -> NDArray[np.float64]:
     """A new array of finite numbers; anything else is refused."""
-    cells = as_column(values, what)
+    cells = as_cells(values, what)
     numbers = parse_numbers(cells)
     refuse_rows(~np.isfinite(numbers), f"the {what} {{}} is not a finite number", cells)
-    if cells.dtype == object:
+    if cells.dtype.kind == "O":
         unsure = abs(numbers) >= 1000
         unsure[unsure] = [bool(re.fullmatch(r"[^,.]*,\d{3}\s*", str(x))) for x in cells[unsure]]
         cause = f"the {what} {{}} is ambiguous; write decimals with a point and thousands plainly"

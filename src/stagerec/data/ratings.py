@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .checks import RowError, as_column, as_scale, refuse_rows
+from .checks import RowError, as_cells, as_scale, refuse_rows
 from .columns import frame_columns, is_frame
 from .ids import IdIndex
 from .numbers import as_numbers
@@ -113,9 +113,9 @@ class Ratings:
     @classmethod
     def from_sparse(cls, matrix: Any, *, scale: tuple[float, float] | None = None) -> "Ratings":
         """Ratings from the stored entries, zeros included, of a sparse users x items matrix."""
-        if not sparse.issparse(matrix) or matrix.ndim != 2:
+        if not hasattr(matrix, "tocoo") or matrix.ndim != 2:
             raise ValueError(f"expected a 2-D SciPy sparse matrix, got {type(matrix).__name__}")
-        entries = sparse.coo_array(matrix)
+        entries = matrix.tocoo()
         return cls(entries.row, entries.col, entries.data, scale=scale)
 
     def to_frame(self) -> pd.DataFrame:
@@ -131,10 +131,15 @@ class Ratings:
 
     def take(self, rows: Any) -> "Ratings":
         """The rows picked by positions, a mask or a slice, with only the ids that occur in them."""
+        rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         taken = copy.copy(self)
         taken._keep(rows)
         if not len(taken):
             raise ValueError("no ratings were selected")
+        picked = np.zeros(len(self), bool)
+        picked[rows] = True
+        if picked.sum() < len(taken):
+            raise ValueError("a row was selected more than once; use weights to count it more")
         taken._check_weights()
         taken.users, taken.user_codes = _occurring(self.users, taken.user_codes)
         taken.items, taken.item_codes = _occurring(self.items, taken.item_codes)
@@ -168,13 +173,13 @@ class Ratings:
             raise ValueError("all weights are zero")
 
     def _keep(self, rows: Any) -> None:
-        rows = rows if isinstance(rows, slice) else np.atleast_1d(rows)
         for name in ("user_codes", "item_codes", "values", "timestamps", "weights"):
             if (column := getattr(self, name)) is not None:
                 setattr(self, name, column[rows])
 
-    def _pair_keys(self, rows: Any = slice(None)) -> NDArray[np.int64]:
-        keys: NDArray[np.int64] = self.user_codes[rows].astype(np.int64)
+    def _pair_keys(self, rows: Any = slice(None)) -> NDArray[Any]:
+        small = self.n_users * self.n_items < 2**31
+        keys = self.user_codes[rows].astype(np.int32 if small else np.int64)
         keys *= self.n_items
         keys += self.item_codes[rows]
         return keys
@@ -210,6 +215,9 @@ class Ratings:
         )
 
 
+RatingsLike = Ratings | pd.DataFrame | sparse.sparray | sparse.spmatrix
+
+
 def as_ratings(ratings: Any) -> Ratings:
     """`Ratings`, a data frame or a sparse matrix as `Ratings`."""
     if isinstance(ratings, Ratings):
@@ -224,9 +232,9 @@ def as_ratings(ratings: Any) -> Ratings:
     )
 
 
-def _equal_columns(**given: Any) -> dict[str, NDArray[Any]]:
+def _equal_columns(**given: Any) -> dict[str, Any]:
     columns = {
-        what: as_column(cells, what)
+        what: as_cells(cells, what)
         for what, cells in given.items()
         if cells is not None or what not in ("timestamp", "weight")
     }

@@ -2,25 +2,24 @@
 
 from collections.abc import Iterator
 from numbers import Real
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .checks import check_counts
-from .ratings import Ratings, as_ratings
+from .ratings import Ratings, RatingsLike, as_ratings
 
 Split = tuple[Ratings, Ratings]
 _MIN_TEST_RATINGS = 10  # per user, so that NDCG@10 has a full list
 
 
-def random_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def random_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is a random share `test_size` of the rows."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(len(ratings), test_size, random_state))
 
 
-def kfold_splits(ratings: Any, n_splits: int = 5, random_state: int | None = 0) -> Iterator[Split]:
+def kfold_splits(ratings: RatingsLike, n_splits: int = 5, random_state: int | None = 0) -> Iterator[Split]:
     """Yield `n_splits` pairs (train, test) that test each rating once."""
     ratings = as_ratings(ratings)
     check_counts(n_splits=n_splits)
@@ -30,7 +29,7 @@ def kfold_splits(ratings: Any, n_splits: int = 5, random_state: int | None = 0) 
     return (split_rows(ratings, folds == fold) for fold in range(n_splits))
 
 
-def time_split(ratings: Any, test_size: float = 0.2) -> Split:
+def time_split(ratings: RatingsLike, test_size: float = 0.2) -> Split:
     """Return (train, test), where test is the latest ratings. Equal times stay together."""
     ratings = as_ratings(ratings)
     if (times := ratings.timestamps) is None:
@@ -39,20 +38,20 @@ def time_split(ratings: Any, test_size: float = 0.2) -> Split:
     return split_rows(ratings, times >= first if first > times.min() else times > first)
 
 
-def cold_user_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def cold_user_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is all ratings by a random share of the users."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(ratings.n_users, test_size, random_state)[ratings.user_codes])
 
 
-def cold_item_split(ratings: Any, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def cold_item_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
     """Return (train, test), where test is all ratings of a random share of the items."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(ratings.n_items, test_size, random_state)[ratings.item_codes])
 
 
 def weak_split(
-    ratings: Any, n_train: int, random_state: int | None = 0, inverted: bool = False
+    ratings: RatingsLike, n_train: int, random_state: int | None = 0, inverted: bool = False
 ) -> Split:
     """Return (train, test) for weak generalization (Weimer et al., 2008).
 
@@ -67,7 +66,7 @@ def weak_split(
 
 
 def strong_split(
-    ratings: Any,
+    ratings: RatingsLike,
     n_train: int,
     random_state: int | None = 0,
     *,
@@ -88,7 +87,7 @@ def strong_split(
 
 
 def subsample_active(
-    ratings: Any, n_users: int, n_items: int, density: float, random_state: int | None = 0
+    ratings: RatingsLike, n_users: int, n_items: int, density: float, random_state: int | None = 0
 ) -> Ratings:
     """Random ratings among the most active users and items, filling `density` of that block."""
     ratings = as_ratings(ratings)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import as_column, factorize, refuse_rows
+from .checks import as_cells, factorize, refuse_rows
 from .numbers import parse_numbers
 
 _LARGEST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
@@ -25,7 +25,7 @@ def as_timestamps(values: Any, dayfirst: bool | None = None) -> NDArray[np.float
     the same at fit and at predict. Dates without a time zone are in UTC. A date like 01/02/2024
     is refused unless `dayfirst` or another of the dates settles its order.
     """
-    cells = as_column(values, "timestamp")
+    cells = as_cells(values, "timestamp")
     seconds = parse_numbers(cells)
     for _ in ("milliseconds", "microseconds", "nanoseconds"):
         seconds[_too_large(seconds)] /= 1000
@@ -49,7 +49,7 @@ def _too_large(seconds: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 def day_comes_first(cells: NDArray[Any]) -> bool | None:
     """The order of dates like 31/01/2024, or None if no cell shows it."""
-    texts = factorize(cells)[1] if cells.dtype == object else []
+    texts: Any = factorize(cells)[1] if cells.dtype.kind == "O" else []
     dates = [date for text in texts if (date := _YEAR_LAST.match(str(text).strip()))]
     if any(date[2] == "." or int(date[1]) > 12 for date in dates):
         return True

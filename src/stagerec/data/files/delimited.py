@@ -1,11 +1,12 @@
 """Delimited text as a table."""
 
+import io
 import logging
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from csv import Error as CsvError
-from functools import reduce
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from .layout import COLONS, COMMENTS, Dialect, find_dialect, find_header
 from .table import Table
 
 MAX_LINE_BYTES = 1 << 22
-_HEAD = re.compile(rb"(?:.*\n?){0,200}")
+_HEAD_LINES = 200
 _TOTAL = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
 
 
@@ -31,7 +32,7 @@ def parse_delimited(
     usual: bool,
 ) -> Table:
     """Find the table in a text (see `find_header`). Errors carry the line as their row."""
-    head = _HEAD.findall(text[:MAX_LINE_BYTES])[0]
+    head = b"".join(islice(io.BytesIO(text[:MAX_LINE_BYTES]), _HEAD_LINES))
     if len(head) == MAX_LINE_BYTES:
         head = head[: head.rfind(b"\n") + 1]
         if not head:
@@ -92,8 +93,13 @@ def tokenize(
     for line, row in notes.items():
         if not row.text.lstrip().startswith(marks):
             raise RowError(line, f"expected {width} fields, found {row.actual_columns}")
-    columns = [pc.utf8_trim_whitespace(column) for column in table.columns]
-    filled = np.asarray(reduce(pc.or_, (pc.not_equal(column, "") for column in columns)), bool)
+    columns = table.columns
+    if not text.isascii() or any(x.encode() in text for x in " \t" if x != dialect.separator):
+        columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    filled = np.zeros(len(table), bool)
+    for column in columns:
+        if not filled.all():
+            filled |= np.asarray(pc.binary_length(column)) > 0
     if not filled.any():
         raise ValueError("the table has no rows")
     if not filled.all():
@@ -104,7 +110,7 @@ def tokenize(
 
 def _record_lines(text: bytes, dialect: Dialect, n_records: int, first: int) -> NDArray[np.int64]:
     """The line on which each record starts."""
-    if text.count(b"\n") + (not text.endswith(b"\n")) == n_records:
+    if b'"' not in text or text.count(b"\n") + (not text.endswith(b"\n")) == n_records:
         return np.arange(first, first + n_records)
     # Some cell spans lines. Arrow would let a stray quote swallow rows; a strict reader does not.
     reader, starts = dialect.reader(text.decode()), [first]
@@ -121,8 +127,8 @@ def _normalized(text: bytes, dialect: Dialect) -> bytes:
     separator = dialect.separator.encode()
     if dialect.separator == COLONS:
         text = text.replace(b"::", separator)
-    signs = [b"  ", b" \n", b"\n "] if separator == b" " else [separator + b' "']
-    if any(sign in text for sign in signs) or text.startswith(b" ") or text.endswith(b" "):
+    signs = [b"  ", b" \n", b"\n "] if separator == b" " else [separator + b' "'] * (b'"' in text)
+    if b" " in text and (any(sign in text for sign in signs) or b" " in (text[:1], text[-1:])):
         quoted = b'"[^"]*"' if dialect.quoted else b"(?!)"
         padding = rb"(?<![^%b\n]) +|(?<! ) +(?![^\n])" % separator
         text = re.sub(b"(%b)|%b" % (quoted, padding), rb"\1", text)

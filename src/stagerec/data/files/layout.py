@@ -52,15 +52,15 @@ def find_dialect(head: str, min_width: int) -> tuple[Dialect, Rows, int]:
             rows = dialect.split(head)
             widths = Counter[int]()
             for row in reversed(rows.values()):  # in a tie, data outvotes the title
-                if len(row) >= min_width and not row[0].startswith("# "):
+                if len(row) > 1 and not row[0].startswith("# "):
                     widths[len(row)] += 1 + "".join(row).count("\n")
             for width, count in widths.most_common(1):
-                score = count * (0.6 if separator == " " else 1)  # names and dates hold spaces too
+                # Names and dates hold spaces, and ratings hold decimal commas.
+                score = count * (0.6 if separator == " " else 1) * (0.5 if width < min_width else 1)
                 if score > most:
                     best, most = (dialect, rows, width), score
     if best is None:
-        cause = f"found no table of {min_width} or more columns" if head.strip() else "it is empty"
-        raise ValueError(cause)
+        raise ValueError("found no table with several columns" if head.strip() else "it is empty")
     return best
 
 
@@ -91,16 +91,20 @@ def find_header(
 
 def _heads(first: list[str], below: list[list[str]], usual: bool) -> bool:
     """Whether a row of unfamiliar words is a header."""
+    if _is_number(first[0]):
+        return False
+    if usual and not first[0]:  # as pandas saves an unnamed index
+        return True
     columns = list(zip(first, *(row for row in below if len(row) >= len(first)), strict=False))
     for top, *cells in columns:
-        if not first[0] or (cells and all(map(_is_number, cells))):
-            return not first[0] or not (_is_number(top) or top.casefold() in GAPS)
+        if cells and all(map(_is_number, cells)):
+            return not (_is_number(top) or top.casefold() in GAPS)
     return usual and not any(top in cells for top, *cells in columns)
 
 
 def _is_note(row: list[str], width: int) -> bool:
     comment = row[0].startswith(COMMENTS) and (len(row) != width or row[0][1:2] in " ")
-    return comment or (sum(map(bool, row)) < 2 and bool(row[0]))
+    return comment or (not any(row[1:]) and not _is_number(row[0]))
 
 
 def _is_number(cell: str) -> bool:

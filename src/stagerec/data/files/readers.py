@@ -81,11 +81,10 @@ def read_ratings(
             table = _melted(table) if wide else table
         with blaming(file, table.place):
             parts.append(_role_columns(table, chosen, dayfirst))
-    columns: Any = [
-        None if role not in parts[0] else np.concatenate([part.pop(role) for part in parts])
-        for role in chosen
-    ]
-    with blaming(path, table.place if len(parts) == 1 else "rating {}".format):
+    if len(parts) > 1:
+        parts = [{role: np.concatenate([part[role] for part in parts]) for role in parts[0]}]
+    columns: Any = map(parts[0].get, chosen)
+    with blaming(path, "rating {}".format if path.is_dir() else table.place):
         return Ratings(*columns, scale=scale, duplicates=duplicates)
 
 
@@ -110,7 +109,7 @@ def read_pairs(
         columns = _role_columns(table, chosen, dayfirst)
         for role in ("user", "item"):
             IdIndex.factorize(columns[role], f"{role} id")
-    return pd.DataFrame(columns)
+    return pd.DataFrame({role: np.asarray(cells) for role, cells in columns.items()})
 
 
 def read_split(path: str | PathLike[str], ratings: Any) -> Split:
@@ -138,19 +137,17 @@ def read_features(
     """
     path = Path(path).expanduser()
     table = _read_table(path, {"id": id}, header, encoding)
-    names = [name or str(k) for k, name in enumerate(table.names or [""] * len(table.columns))]
+    names = [name or f"unnamed {k}" for k, name in enumerate(table.names_or_positions)]
     with blaming(path, table.place):
         if len(set(names)) < len(names):
             raise ValueError(f"the header repeats a name: {names[:30]}")
         key = [*id_columns(names), 0][0] if id is None else find_columns(names, {"id": id})["id"]
-        ids = table.ids(key)
+        ids = np.asarray(table.ids(key))
         repeated = pd.Index(IdIndex.factorize(ids, "id")[1]).duplicated()
         refuse_rows(repeated, f"the id {{}} in column {names[key]!r} is repeated", ids)
     logger.info("%s: took the ids from column %r", path, names[key])
-    columns = {
-        name: table.cells(k, pa.int64(), pa.float64()) for k, name in enumerate(names) if k != key
-    }
-    return pd.DataFrame(columns, pd.Index(ids, name=names[key])).replace("", np.nan)
+    columns = {name: table.attributes(k) for k, name in enumerate(names) if k != key}
+    return pd.DataFrame(columns, pd.Index(ids, name=names[key]))
 
 
 def _read_table(
@@ -160,7 +157,8 @@ def _read_table(
 
     def is_named(row: list[str]) -> bool:
         named = {k for role in chosen for k in usual_columns(row, role)}
-        named.update(id_columns(row) if "id" in chosen else ())
+        if "id" in chosen:  # one name has to do, and "user" or "book" may be a mere value
+            named.update(k for k in id_columns(row) if k == 0 or row[k].lower().endswith("id"))
         for choice in chosen.values():
             if isinstance(choice, str) and not choice.isdigit():
                 named.update(chosen_columns(row, choice))
@@ -200,8 +198,10 @@ def _melted(table: Table) -> Table:
 
 def _role_columns(table: Table, chosen: dict[str, Column], dayfirst: bool | None) -> dict[str, Any]:
     """The converted column for each role that the table fills."""
-    names = table.names or list(map(str, range(len(table.columns))))
+    names = table.names_or_positions
     found = find_columns(names, chosen if table.names else _by_position(table, chosen))
+    if "timestamp" in found and table.is_blank(found["timestamp"]):
+        del found["timestamp"]
     logger.info("took the columns %s", {role: names[k] for role, k in found.items()})
     convert: dict[str, Any] = {
         "user": table.ids,
@@ -214,7 +214,7 @@ def _role_columns(table: Table, chosen: dict[str, Column], dayfirst: bool | None
 def _by_position(table: Table, chosen: dict[str, Column]) -> dict[str, Column]:
     """The choices for a table without a header: the columns left over, in the usual order."""
     taken = set(map(str, chosen.values()))
-    free = [k for k in range(len(table.columns)) if str(k) not in taken]
+    free = [k for k in range(len(table.columns)) if str(k) not in taken and not table.is_blank(k)]
     open_roles = [role for role in ("user", "item", "rating") if chosen.get(role, 0) is None]
     placed = dict(zip(open_roles, free, strict=False))
     rest = free[len(placed) :]

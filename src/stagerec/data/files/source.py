@@ -1,6 +1,7 @@
 """The text of a file, as UTF-8 with Unix line ends."""
 
 import bz2
+import codecs
 import gzip
 import io
 import logging
@@ -20,7 +21,7 @@ _DAMAGE = (EOFError, KeyError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile,
 
 
 def read_text(path: Path, encoding: str | None) -> bytes:
-    """The unpacked text of a file, or the first sheet of a workbook as CSV."""
+    """The unpacked text of a file, or the largest sheet of a workbook as CSV."""
     with path.open("rb") as file:
         try:
             if path.suffix.lower() == ".xlsx":
@@ -28,15 +29,19 @@ def read_text(path: Path, encoding: str | None) -> bytes:
             data = _read_within_memory(_unpacked(file, path.suffix.lower()))
         except (OSError, *_DAMAGE) as error:
             raise ValueError(f"the file cannot be unpacked: {error}") from None
-    text = _decode(data, encoding).removeprefix("\ufeff").encode()
+    text = _as_utf8(data, encoding).removeprefix(codecs.BOM_UTF8)
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
 
 
 def _sheet_as_csv(file: IO[bytes]) -> bytes:
     try:
-        sheet = pd.read_excel(file, header=None, dtype=str, na_filter=False, engine="openpyxl")
+        sheets = pd.read_excel(
+            file, None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
     except ImportError:
         raise ValueError("reading a workbook needs: pip install 'stagerec[xlsx]'") from None
+    name, sheet = max(sheets.items(), key=lambda entry: entry[1].size)
+    logging.getLogger("stagerec").info("took the sheet %r", name)
     return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
 
 
@@ -60,10 +65,10 @@ def _read_within_memory(stream: IO[bytes]) -> bytes:
     return data.getvalue()
 
 
-def _decode(data: bytes, encoding: str | None) -> str:
+def _as_utf8(data: bytes, encoding: str | None) -> bytes:
     if encoding is not None:
         try:
-            return data.decode(encoding)
+            return data.decode(encoding).encode()
         except LookupError:
             raise ValueError(f"unknown encoding {encoding!r}") from None
     matches = charset_normalizer.from_bytes(
@@ -72,6 +77,7 @@ def _decode(data: bytes, encoding: str | None) -> str:
     if not matches:
         raise ValueError("this is not UTF-8, UTF-16 or Windows-1252 text; give its encoding=")
     match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
-    if match.encoding != "utf_8":
-        logging.getLogger("stagerec").info("decoded the text as %s", match.encoding)
-    return str(match)
+    if match.encoding == "utf_8":
+        return data
+    logging.getLogger("stagerec").info("decoded the text as %s", match.encoding)
+    return str(match).encode()

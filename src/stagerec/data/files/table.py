@@ -15,9 +15,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..checks import RowError, refuse_rows
-from ..ids import canonical
 from ..times import as_timestamps
 
+_TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count days
 
 
@@ -40,50 +40,66 @@ class Table:
     columns: list[Any]
     place: Callable[[int], str]  # where a row is in the file
 
-    def cells(self, k: int, *types: Any) -> NDArray[Any]:
-        """A column as the first of `types` that fits all its text, or else as it is."""
+    @property
+    def names_or_positions(self) -> list[str]:
+        return self.names or list(map(str, range(len(self.columns))))
+
+    def cells(self, k: int, *types: Any) -> Any:
+        """A column as an array of the first of `types` that fits its text, or as categories."""
         column = self.columns[k]
-        for dtype in types if column.type == pa.string() else ():
+        if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+            return np.asarray(column)
+        for dtype in types:
             with suppress(pa.ArrowInvalid):
                 column[:100].cast(dtype)  # Arrow is slow to fail on a long column
                 return np.asarray(column.cast(dtype))
-        return np.asarray(column)
+        return column.dictionary_encode().to_pandas().array
 
-    def ids(self, k: int) -> NDArray[Any]:
+    def ids(self, k: int) -> Any:
         """Integers if every id is one, and otherwise text."""
-        if self.columns[k].type != pa.string() or self.columns[k].null_count:
-            return self.cells(k)
-        encoded = self.columns[k].dictionary_encode().combine_chunks()
-        distinct, positions = encoded.dictionary, np.asarray(encoded.indices)
-        if pc.all(pc.match_substring_regex(distinct, "^(0|-?[1-9][0-9]{0,17})$")).as_py():
-            return np.asarray(distinct.cast(pa.int64()))[positions]
-        labels = np.asarray(distinct)
-        rounded = np.asarray(pc.match_substring_regex(distinct, r"^\d([.,]\d+)?[eE]\+\d\d$"))
-        if rounded.any():
-            cause = "the id {} was rounded by a spreadsheet; export its column as text"
-            refuse_rows(rounded[positions], cause, labels[positions])
-        if all(isinstance(key := canonical(x), int) and abs(key) < 2**63 for x in labels):
-            labels = np.array([canonical(label) for label in labels], np.int64)
-        return labels[positions]
+        ids = self.cells(k)
+        if not isinstance(ids, pd.Categorical) or ids.isna().any():
+            return ids
+        labels = ids.categories.astype("string[pyarrow]").str
+        if labels.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0+)?").all():
+            whole = pa.array(labels.replace(r"\..*", "", regex=True))
+            return np.asarray(whole.cast(pa.int64()))[ids.codes]
+        rounded = np.asarray(labels.fullmatch(r"[1-9]([.,]\d+)?[eE]\+\d\d"), bool)
+        cause = "the id {} was rounded by a spreadsheet; export its column as text"
+        refuse_rows(rounded[ids.codes], cause, ids)
+        return ids
 
-    def numbers(self, k: int) -> NDArray[Any]:
+    def numbers(self, k: int) -> Any:
         """Floats if the text is plain, and otherwise the text, for `Ratings` to judge."""
         return self.cells(k, pa.float64())
 
     def timestamps(self, k: int, dayfirst: bool | None) -> NDArray[np.float64]:
         """Epoch seconds, also from dates written as 20240131 or as spreadsheet day numbers."""
-        cells = self.cells(k, pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+        cells = self.cells(k, *_TIME_TYPES)
         if cells.dtype.kind in "if":
             low, high = cells.min(), cells.max()
             if _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
                 logging.getLogger("stagerec").info("read the times as spreadsheet day numbers")
-                return ((cells - _SERIAL_DAYS[0]) * 86_400.0).round()
-            if 19_000_000 < low <= high < 21_000_000:
+                cells = ((cells - _SERIAL_DAYS[0]) * 86_400.0).round()
+            elif 19_000_000 < low <= high < 21_000_000:
                 with suppress(ValueError):
-                    cells = pd.to_datetime(cells.astype(int), format="%Y%m%d").to_numpy()
+                    cells = pd.to_datetime(
+                        cells.astype(int).astype(str), format="%Y%m%d"
+                    ).to_numpy()
         return as_timestamps(cells, dayfirst)
 
+    def attributes(self, k: int) -> NDArray[Any]:
+        """Numbers if every cell is one or is blank, and otherwise text; a blank is NaN."""
+        if (column := self.columns[k]).type == pa.string():
+            self.columns[k] = pc.if_else(pc.equal(column, ""), None, column)
+        return np.asarray(self.cells(k, pa.int64(), pa.float64()))
+
+    def is_blank(self, k: int) -> bool:
+        """Whether a column is empty text throughout."""
+        column = self.columns[k]
+        return str(column[0]) == "" and column.unique().to_pylist() == [""]
+
     def holds_times(self, k: int) -> bool:
-        """Whether there is such a column, and it starts with a date or a recent epoch time."""
-        first = str(self.columns[k][0]) if k < len(self.columns) else ""
+        """Whether a column starts with a date or a recent epoch time."""
+        first = str(self.columns[k][0])
         return bool(re.match(r"\d{9}|(19|20)\d{6}$|\w+[-/. ]+\w+[-/., ]+\d\d", first))
