@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+Column = str | int | None
+
 _ID = "(id|ids|idx|key|no|nr|number|code)"
 _USER = "user|customer|cust|member|reviewer|rater|person|visitor|viewer|client|account|reader"
 _ITEM = "item|movie|film|product|book|song|track|artist|anime|game|business|article|recipe|joke"

@@ -129,7 +129,7 @@ class IdIndex(Storable):
         return {canonical(label): code for code, label in enumerate(self.labels)}
 
     @cached_property
-    def _integers(self) -> "pd.Index[int]":
+    def _integers(self) -> Any:
         index = pd.Index(self.labels, dtype=np.int64)
         index.get_indexer(index[:1])  # builds the hash table before threads can share it
         return index

@@ -179,7 +179,7 @@ class Ratings:
 
     def _pair_keys(self, rows: Any = slice(None)) -> NDArray[Any]:
         small = self.n_users * self.n_items < 2**31
-        keys = self.user_codes[rows].astype(np.int32 if small else np.int64)
+        keys: NDArray[Any] = self.user_codes[rows].astype(np.int32 if small else np.int64)
         keys *= self.n_items
         keys += self.item_codes[rows]
         return keys

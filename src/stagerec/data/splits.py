@@ -13,13 +13,17 @@ Split = tuple[Ratings, Ratings]
 _MIN_TEST_RATINGS = 10  # per user, so that NDCG@10 has a full list
 
 
-def random_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def random_split(
+    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Split:
     """Return (train, test), where test is a random share `test_size` of the rows."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(len(ratings), test_size, random_state))
 
 
-def kfold_splits(ratings: RatingsLike, n_splits: int = 5, random_state: int | None = 0) -> Iterator[Split]:
+def kfold_splits(
+    ratings: RatingsLike, n_splits: int = 5, random_state: int | None = 0
+) -> Iterator[Split]:
     """Yield `n_splits` pairs (train, test) that test each rating once."""
     ratings = as_ratings(ratings)
     check_counts(n_splits=n_splits)
@@ -38,13 +42,17 @@ def time_split(ratings: RatingsLike, test_size: float = 0.2) -> Split:
     return split_rows(ratings, times >= first if first > times.min() else times > first)
 
 
-def cold_user_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def cold_user_split(
+    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Split:
     """Return (train, test), where test is all ratings by a random share of the users."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(ratings.n_users, test_size, random_state)[ratings.user_codes])
 
 
-def cold_item_split(ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0) -> Split:
+def cold_item_split(
+    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Split:
     """Return (train, test), where test is all ratings of a random share of the items."""
     ratings = as_ratings(ratings)
     return split_rows(ratings, _draw(ratings.n_items, test_size, random_state)[ratings.item_codes])

@@ -112,4 +112,4 @@ def _is_number(cell: str) -> bool:
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    return row[: max(k for k, cell in enumerate(row, 1) if cell)]
+    return row[: max((k for k, cell in enumerate(row, 1) if cell), default=0)]
