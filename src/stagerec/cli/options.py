@@ -108,13 +108,14 @@ def add_jobs_option(parser: ArgumentParser) -> None:
 
 def make_model(args: Namespace) -> sr.Model:
     wanted = re.sub("[-_]", "", args.model).lower()
-    classes = [getattr(sr, name) for name in sr.__all__ if name[0].isupper()]
+    classes = [getattr(sr, name) for name in dir(sr) if name[0].isupper()]
     models = [c for c in classes if isinstance(c, type) and sr.Model in c.__mro__[1:]]
     for kind in models:
         if kind.__name__.lower() in (wanted, f"stagewise{wanted}"):
             effort = {"effort": args.effort} if args.effort else {}
             model: sr.Model = kind(random_state=args.seed, n_jobs=args.jobs)
-            return model.set_params(**effort | dict(args.param))  # type: ignore[no-any-return]
+            model.set_params(**effort | dict(args.param))  # type: ignore[no-untyped-call]
+            return model
     names = ", ".join(kind.__name__ for kind in models)
     raise ValueError(f"there is no model {args.model!r}; choose one of {names}")
 

@@ -125,7 +125,8 @@ def _add_ids(parser: Any, flag: str, text: str) -> None:
 
 def _load(args: Namespace) -> tuple[sr.Model, Any]:
     """The model with any new ratings and features folded in, and the users of those ratings."""
-    model = sr.load(args.model).set_params(n_jobs=args.jobs)
+    model = sr.load(args.model)
+    model.n_jobs = args.jobs
     ratings = None if args.ratings is None else options.read_ratings(args.ratings, args)
     news = [ratings, *options.read_features(args)]
     if any(table is not None for table in news):

@@ -235,6 +235,7 @@ class Model(Part):
     def _pairs(self, users: Any, items: Any, timestamps: Any) -> Pairs:
         data = self._data()
         if items is None:
-            users, items, given = pairs_from_frame(users)
+            frame = users.to_frame() if isinstance(users, Ratings) else users
+            users, items, given = pairs_from_frame(frame)
             timestamps = given if timestamps is None else timestamps
         return data.pairs(users, items, timestamps)

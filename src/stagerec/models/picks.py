@@ -61,7 +61,7 @@ class Picks(Part):
         user_weights = ((data.counts(USER) + 1.0) ** -0.5).astype(np.float32)
         self.head_ = _fit_head(data, user_weights, self.n_head)
         # A user's sum over items is vector / weight, so the weighted Gram is this one.
-        moments = gram(self._users() / np.sqrt(user_weights)[:, None])
+        moments = gram(self._users() * user_weights[:, None] ** np.float32(-0.5))
         ridge = TASTE_PENALTY * moments.diagonal().mean() + 1e-6
         self.inverse_ = np.linalg.inv(moments + ridge * np.eye(len(moments))).astype(np.float32)
         self.n_users_ = data.shape[USER]
@@ -148,8 +148,8 @@ def _fit_head(data: TrainingSet, user_weights: Floats, size: int) -> Head:
 def _fit_prior(tastes: Floats, data: TrainingSet) -> Floats:
     """The map from `[1, features]` to the tastes of an item with the median count."""
     rated = data.counts(ITEM) > 0
-    counts = data.counts(ITEM)[rated, None]
+    counts = data.counts(ITEM)[rated, None].astype(np.float32)
     design = np.hstack([np.ones_like(counts), data.features[ITEM][rated]], dtype=np.float32)
     ridge = FEATURE_PENALTY * np.eye(design.shape[1])
-    per_rating = np.linalg.solve(gram(design) + ridge, gram(design, tastes[rated] / counts))
+    per_rating = np.linalg.solve(gram(design) + ridge, gram(design, np.divide(tastes[rated], counts)))
     return np.asarray(per_rating * np.median(counts), np.float32)

@@ -118,7 +118,7 @@ class _Ranker:
     def by_rating(self, block: slice) -> list[NDArray[Any]]:
         data, users = self.model.data_, self.users[block]
         if self.candidates is None:
-            scores = np.require(self.model._predict_block(users), np.float32, "CWO")
+            scores = np.require(self.model._predict_block(users), np.float32, ["C", "W", "O"])
             self.model._check_finite(scores)
         else:
             scores = np.zeros((len(users), data.shape[ITEM]), np.float32)
