@@ -8,10 +8,12 @@ vector_kernels = [
   'products',
   'select',
   'solve',
+  'planes',
 ]
 # Built once.
 scalar_kernels = [
   'cpu',
+  'ranking',
 ]
 
 cc = meson.get_compiler('c')

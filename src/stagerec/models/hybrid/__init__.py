@@ -1,0 +1,1 @@
+"""Hybrid factorization: side features, ranking losses and the bundle method."""
