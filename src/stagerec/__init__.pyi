@@ -13,6 +13,9 @@ from .data.splits import subsample_active as subsample_active
 from .data.splits import time_split as time_split
 from .data.splits import weak_split as weak_split
 from .evaluation.lists import top_n_metrics as top_n_metrics
+from .evaluation.generalization import ndcg as ndcg
+from .evaluation.generalization import strong_generalization as strong_generalization
+from .evaluation.generalization import weak_generalization as weak_generalization
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import mae as mae
 from .evaluation.metrics import rmse as rmse
@@ -27,6 +30,7 @@ from .models.nonlinear_pmf import NonlinearPMF as NonlinearPMF
 from .models.pmf import PMF as PMF
 from .models.regularized_svd import RegularizedSVD as RegularizedSVD
 from .models.slope_one import SlopeOne as SlopeOne
+from .models.hybrid.model import HybridMF as HybridMF
 from .storage import load as load
 from .models.bayesian.model import BayesianMF as BayesianMF
 from .models.process.model import GaussianProcess as GaussianProcess

@@ -198,7 +198,7 @@ cdef void assign(Assignment *a, int top) noexcept nogil:
         a.position_of[t] = t if t >= top else -1
         if t:
             a.price[t] = a.price[t - 1] + a.decay[t] * (a.score[t - 1] - a.score[t])
-    for t in range(top):
+    for t in range(top - 1, -1, -1):
         augment(a, t)
 
 

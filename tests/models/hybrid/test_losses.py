@@ -78,7 +78,7 @@ def test_ndcg_equals_the_maximum_over_all_permutations(k):
 @pytest.mark.parametrize("levels", [6, None])
 def test_ndcg_equals_a_general_assignment_solver_and_deals_out_long_rows(levels):
     loss = losses.Ndcg(10, STARS)
-    rows, scores = random_rows(loss, [*range(8, 128, 3), 128, 129, 300], 1, levels)
+    rows, scores = random_rows(loss, [*range(8, 70), 129, 300], 1, levels)
     values, _ = loss(rows, scores)
     for row, span in enumerate(spans(rows)):
         gain, f = rows.values[span].astype(float), scores[span]

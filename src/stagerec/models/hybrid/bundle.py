@@ -38,7 +38,9 @@ def minimize(
 
         minima, bounds = np.empty_like(points), np.empty(len(active))
         bundle = slopes, heights, gram, shares
-        planes.add_planes(active, step, points, losses, gradients, gaps / 20, *bundle, minima, bounds)
+        planes.add_planes(
+            active, step, points, losses, gradients, gaps / 20, *bundle, minima, bounds
+        )
         gaps = lowest[active] - bounds
         left = gaps > tolerance * np.abs(lowest[active])
         if not left.any():

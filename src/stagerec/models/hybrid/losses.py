@@ -13,7 +13,7 @@ from ..._kernels.arrays import Doubles, Floats
 from ...data.rows import Rows
 from ...data.training import Scale
 
-LONGEST_LIST = 128
+LONGEST_LIST = 64  # the cost of NDCG grows with the square of a list, so longer rows are dealt out
 
 
 def gains(ratings: Doubles, low: float, high: float) -> Doubles:
@@ -32,7 +32,9 @@ class Loss:
         """`rows` as `__call__` wants them: weighted, and the best rating of each row first."""
         order = np.lexsort((-rows.values, rows.owners()))
         weights = np.ones_like(rows.values) if rows.weights is None else rows.weights[order]
-        ordered = Rows(rows.indptr, rows.indices[order], rows.values[order], rows.n_columns, weights)
+        ordered = Rows(
+            rows.indptr, rows.indices[order], rows.values[order], rows.n_columns, weights
+        )
         return ordered.keep(weights > 0)
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
@@ -118,12 +120,13 @@ class Ndcg(Loss):
 
     def labelled(self, rows: Rows) -> Rows:
         rows, scale = super().labelled(rows), self.scale
-        return rows.with_values(gains(scale.clip(scale.restore(rows.values)), scale.low, scale.high))
+        return rows.with_values(
+            gains(scale.clip(scale.restore(rows.values)), scale.low, scale.high)
+        )
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         losses, slopes = np.empty(len(rows)), np.empty_like(scores)
-        cutoff = min(self.cutoff, LONGEST_LIST)
-        ranking.ndcg(rows.indptr, rows.values, scores, cutoff, LONGEST_LIST, losses, slopes)
+        ranking.ndcg(rows.indptr, rows.values, scores, self.cutoff, LONGEST_LIST, losses, slopes)
         return _scaled(rows, losses, slopes, rows.sums())
 
 
