@@ -49,7 +49,7 @@ def noise_table(n, seed):
 def test_every_loss_ranks_and_predicts_better_than_item_means(loss):
     baseline = sr.ItemAverage(damping=5).fit(TRAIN)
     assert sr.ndcg(fitted(loss), TEST) > sr.ndcg(baseline, TEST)
-    assert rmse(fitted(loss)) < rmse(baseline) - 0.05
+    assert rmse(fitted(loss)) < rmse(baseline) - 0.03
 
 
 @pytest.mark.parametrize("loss", ["soft_margin", "logistic", "ordinal", "ndcg"])

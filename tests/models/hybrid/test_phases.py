@@ -8,7 +8,7 @@ import stagerec as sr
 from stagerec.data.rows import ITEM, USER
 from stagerec.data.training import Batch, TrainingSet
 from stagerec.models.hybrid import losses, phases
-from stagerec.models.hybrid.centres import fit_graph, graph_links
+from stagerec.models.hybrid.centres import fit_graph, graph_factors
 from stagerec.models.hybrid.layout import Layout
 
 RANK = 3
@@ -92,9 +92,9 @@ def test_the_graph_kernel_converges_to_its_closed_form():
     problem = Problem(USER)
     rows, (factors, weights, _) = problem.data.by_user, problem.penalty
     links = rows.matrix(rows.weights).toarray() / np.sqrt(np.maximum(rows.sums(), 1))[:, None]
-    assert_allclose(graph_links(rows).toarray(), links, rtol=1e-5)
+    assert_allclose(graph_factors(rows, np.eye(rows.n_columns)), links, rtol=1e-5)
     graph = np.zeros((rows.n_columns, factors.shape[1]), np.float32)
     for _ in range(5):
-        graph = fit_graph(rows, factors, weights, graph)
+        graph = fit_graph(problem.data, factors, weights, graph)
     normal = links.T * weights @ links + np.eye(len(graph))
     assert_allclose(graph, np.linalg.solve(normal, links.T * weights @ factors), atol=1e-4)

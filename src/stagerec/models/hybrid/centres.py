@@ -10,7 +10,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from ..._kernels.arrays import Floats, Mask
 from ...data.rows import Rows
 from ...data.storable import Storable
-from ...data.training import Batch
+from ...data.training import Batch, TrainingSet
+from ..factors import sparse_product
 
 GRAPH_STEPS = 6
 FEATURE_DAMPING = 20.0  # in rows of average weight
@@ -35,21 +36,25 @@ class FeatureMap(Storable):
         return batch.features[:, self.used] @ self.slopes
 
 
-def graph_links(rows: Rows) -> Any:
-    """The sparse matrix S that says who rated what, each row over the root of its count."""
-    links = np.repeat(np.maximum(rows.sums(), 1).astype(np.float32) ** -0.5, rows.counts)
-    return rows.matrix(links if rows.weights is None else links * rows.weights)
+def graph_factors(users: Rows, graph: Floats) -> Floats:
+    """S A, where S says who rated what, each row over the root of its count."""
+    return _row_scales(users) * sparse_product(users, graph, users.weights)
 
 
-def fit_graph(rows: Rows, factors: Floats, weights: Floats, start: Floats) -> Floats:
+def fit_graph(data: TrainingSet, factors: Floats, weights: Floats, start: Floats) -> Floats:
     """Step from `start` towards the A that minimizes `sum weights |factors - S A|^2 + |A|^2`."""
-    links, weights = graph_links(rows), weights[:, None]
+    scales = weights[:, None] * _row_scales(data.by_user)
+
+    def to_items(table: Floats) -> Floats:
+        return sparse_product(data.by_item, scales * table, data.by_item.weights).ravel()
 
     def normal(flat: Any) -> Any:
-        graph = flat.reshape(start.shape)
-        return (links.T @ (weights * (links @ graph)) + graph).ravel()
+        return to_items(graph_factors(data.by_user, flat.reshape(start.shape))) + flat
 
     operator = LinearOperator(shape=(start.size, start.size), matvec=normal, dtype=np.float32)
-    target = (links.T @ (weights * factors)).ravel()
-    graph, _ = cg(operator, target, start.ravel(), maxiter=GRAPH_STEPS)
+    graph, _ = cg(operator, to_items(factors), start.ravel(), maxiter=GRAPH_STEPS)
     return np.asarray(graph, np.float32).reshape(start.shape)
+
+
+def _row_scales(users: Rows) -> Floats:
+    return np.asarray(np.maximum(users.sums(), 1)[:, None] ** -0.5, np.float32)

@@ -20,7 +20,7 @@ def gains(ratings: Doubles, low: float, high: float) -> Doubles:
     """NDCG's `2^rating - 1`. A scale that does not lie within 0 to 10 is first mapped to 1 to 5."""
     if low < 0 or high > 10:
         ratings = 1 + 4 * (ratings - low) / (high - low or 1)
-    return np.expm1(np.log(2) * ratings)
+    return np.asarray(np.exp2(ratings) - 1)
 
 
 class Loss:

@@ -14,7 +14,7 @@ from ..params import checked, choice, estimator, positive, real, whole
 from ..part import Tables
 from . import losses
 from .calibration import Calibration
-from .centres import FeatureMap, fit_graph, graph_links
+from .centres import FeatureMap, fit_graph, graph_factors
 from .layout import Layout
 from .objective import COUNT_FLOOR, Objective
 from .relevance import weigh_features
@@ -108,6 +108,7 @@ class HybridMF(FactorModel):
             raise ValueError(f"threshold must be above {low:g} and at most {high:g}")
         starting, holding = self._rng().spawn(2)
         self._start(data, starting)
+        self.calibration_: Calibration | None = None
         objective, n_rounds = self._objective(), self.n_rounds
         if self.loss in ("squared", "epsilon_insensitive"):
             if objective.loss or objective.l1:
@@ -132,7 +133,6 @@ class HybridMF(FactorModel):
     def _start(self, data: TrainingSet, rng: np.random.Generator) -> None:
         found = [weigh_features(data, side, probes) for side, probes in enumerate(rng.spawn(2))]
         self.layout_ = Layout(int(self.rank), bool(self.offsets), [scales for scales, _ in found])
-        self.calibration_: Calibration | None = None
         self.mean_count_ = float(np.mean([_mean_count(data.counts(s)) for s in (USER, ITEM)]))
         self.feature_maps_ = []
         for side, (_, useful) in enumerate(found):
@@ -172,7 +172,7 @@ class HybridMF(FactorModel):
             for side in (USER, ITEM):
                 batch = data.batch(side)
                 self.tables_[side]["factors"] = self._solve(objective, data, batch, warm=True)
-                self._fit_centres(objective, batch)
+                self._fit_centres(objective, data, batch)
 
     def _solve(self, objective: Objective, data: TrainingSet, batch: Batch, warm: bool) -> Floats:
         """The rows of the "factors" table for `batch`."""
@@ -190,17 +190,17 @@ class HybridMF(FactorModel):
         """S A, as wide as the learned columns. Rows without ratings get their side's mean."""
         term = np.zeros((len(batch.codes), len(self.layout_.learned(batch.side))), np.float32)
         if batch.side == USER and self.graph_kernel:
-            term[:, : self.rank] = graph_links(batch.rows) @ self.tables_[ITEM]["graph"]
+            term[:, : self.rank] = graph_factors(batch.rows, self.tables_[ITEM]["graph"])
         term[batch.rows.sums() == 0] = self.typical_[batch.side]
         return term
 
-    def _fit_centres(self, objective: Objective, batch: Batch) -> None:
+    def _fit_centres(self, objective: Objective, data: TrainingSet, batch: Batch) -> None:
         feature_map, items = self.feature_maps_[batch.side], self.tables_[ITEM]
         weights = objective.strengths(batch.rows) * (batch.rows.sums() > 0)
         if batch.side == USER and self.graph_kernel:
             factors = (self._learned(batch) - feature_map(batch))[:, : self.rank]
             relative = weights / np.float32(objective.graph_regularization)
-            items["graph"] = fit_graph(batch.rows, factors, relative, items["graph"])
+            items["graph"] = fit_graph(data, factors, relative, items["graph"])
         if feature_map.used.any():
             rest = self._learned(batch) - self._graph_term(batch)
             feature_map = FeatureMap.fit(batch.features, feature_map.used, rest, weights)

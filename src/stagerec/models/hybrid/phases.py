@@ -8,7 +8,7 @@ from ..._kernels.arrays import Codes, Doubles, Floats
 from ..._kernels.threads import run
 from ...data.rows import ITEM, USER, Rows
 from ...data.training import Batch
-from ..factors import pair_products, row_ranges, solve_rows
+from ..factors import pair_products, row_ranges, solve_rows, sparse_product
 from . import bundle
 from .layout import Layout
 from .losses import Loss
@@ -79,8 +79,7 @@ class RowPhase(Phase):
         units = strengths[:, None] ** np.float32(-0.5)  # in these units every strength is 1
 
         def solve(part: slice) -> Floats:
-            codes = np.arange(part.start, part.stop)
-            rows = self.loss.labelled(self.batch.rows.take(codes))
+            rows = self.loss.labelled(self.batch.rows.take(np.r_[part]))
             table = self.layout.table(side, self.batch.features[part])
             centre, unit = centres[part], units[part]
 
@@ -89,7 +88,7 @@ class RowPhase(Phase):
                 own[:, self.layout.learned(side)] = centre[active] + unit[active] * points
                 scores = pair_products(own, self.tables[1 - side], some.owners(), some.indices)
                 losses, slopes = self.loss(some, scores)
-                return losses, unit[active] * (some.matrix(slopes) @ design)
+                return losses, unit[active] * sparse_product(some, design, slopes)
 
             found = bundle.minimize(oracle, (start[part] - centre) / unit, TOLERANCE, MAX_STEPS)
             return centre + unit * found
@@ -105,13 +104,11 @@ class JointPhase(Phase):
     by_user: Rows
 
     def ridge(self, centres: Floats, strengths: Floats, start: Floats) -> Floats:
-        codes, design = self.batch.codes, self._design()
-        raters = np.unique(self.batch.rows.indices)
-        groups = [raters[part] for part in row_ranges(self.by_user.take(raters))]
-        blocks = [(users, self.loss.labelled(self.by_user.take(users))) for users in groups]
-        if not blocks:
+        codes, raters = self.batch.codes, np.unique(self.batch.rows.indices)
+        if not len(raters):
             return centres
-        ratings = self.loss.labelled(self.by_user.take(raters))
+        ratings, design = self.loss.labelled(self.by_user.take(raters)), self._design()[raters]
+        blocks = [(raters[part], ratings.take(np.r_[part])) for part in row_ranges(ratings)]
         units = strengths[:, None] ** np.float32(-0.5)
         items = self.tables[ITEM].copy()
 
@@ -124,7 +121,7 @@ class JointPhase(Phase):
             learned = centres + units * point.reshape(start.shape)
             items[codes] = self.layout.table(ITEM, self.batch.features, learned)
             losses, slopes = map(np.concatenate, zip(*run(evaluate, blocks), strict=True))
-            gradient = units * (ratings.matrix(slopes).T @ design[raters])[codes]
+            gradient = units * (ratings.matrix(slopes).T @ design)[codes]
             return losses.sum(keepdims=True), gradient.reshape(1, -1)
 
         first = ((start - centres) / units).reshape(1, -1)
