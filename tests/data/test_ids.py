@@ -14,7 +14,7 @@ from stagerec.data.ids import IdIndex, as_ids, canonical
     "ids",
     [
         [10, 7, 10],
-        ["10", "7", " 10"],
+        ["10", "\uff17", " 10"],
         [10.0, 7.0, 10.0],
         ["10.0", 7, 10.0],
         np.array([10, 7, 10], np.uint64),

@@ -13,7 +13,7 @@ from .checks import RowError, as_cells, as_column, factorize
 from .storable import Storable
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
-_PLAIN_TEXT = "[A-Za-z][!-~]*|[0-9]+[A-Za-z][!-~]*|0[0-9]+"  # already canonical
+_PLAIN_TEXT = "([0-9]*[A-Za-z][!-~]*|0[0-9]+)"  # already canonical
 _TEXT = pd.StringDtype("pyarrow")
 _FLOATS = (float, np.floating)
 _BLOCK = 1 << 22
@@ -29,8 +29,9 @@ def canonical(label: Any) -> int | str:
     if isinstance(label, _FLOATS) and label.is_integer():
         return int(label)
     text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
+    text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)  # full-width digits
     integer = _INTEGER.fullmatch(text)
-    return int(integer[1]) if integer else unicodedata.normalize("NFC", text)
+    return int(integer[1]) if integer else text
 
 
 def _distinct(ids: Any, what: str) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
