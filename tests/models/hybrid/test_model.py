@@ -190,3 +190,10 @@ def test_weak_generalization_on_movielens(real_data, loss, target):
     ratings = sr.read_ratings(real_data / "ml-100k" / "u.data")
     table = sr.weak_generalization(sr.HybridMF(loss=loss, random_state=0), ratings, 50, n_draws=3)
     assert table["model"].mean() >= target
+
+
+@pytest.mark.parametrize(
+    "params", [{"row_weight": "equal"}, {"row_weight": "pairs"}, {"adaptivity": 0}]
+)
+def test_the_default_regularization_follows_the_other_settings(params):
+    assert rmse(fit(loss="ordinal", **params)) < rmse(fitted("ordinal")) + 0.03

@@ -63,7 +63,7 @@ class HybridMF(FactorModel):
     n_rounds : int, default 8
     regularization : float, optional
         A row with n ratings is penalized by `regularization * (n + 20) ** -adaptivity`. The
-        default suits the loss, the penalty and `adaptivity`.
+        default suits the loss, the penalty, `adaptivity` and `row_weight`.
     adaptivity : float, default -0.5
         0 penalizes all rows alike.
     penalty : {"frobenius", "l1"}
@@ -73,7 +73,7 @@ class HybridMF(FactorModel):
     graph_kernel : bool, default True
         Whether to learn A.
     graph_regularization : float, optional
-        The penalty on A; by default 25 times the default `regularization`.
+        The penalty on A. The default suits the loss and the penalty.
     epsilon : float, default 0.3
         Errors that "epsilon_insensitive" ignores, in standard deviations of the ratings.
     threshold : float, optional
@@ -133,7 +133,7 @@ class HybridMF(FactorModel):
     def _start(self, data: TrainingSet, rng: np.random.Generator) -> None:
         found = [weigh_features(data, side, probes) for side, probes in enumerate(rng.spawn(2))]
         self.layout_ = Layout(int(self.rank), bool(self.offsets), [scales for scales, _ in found])
-        self.mean_count_ = float(np.mean([_mean_count(data.counts(s)) for s in (USER, ITEM)]))
+        self.mean_counts_ = [_mean_count(data.rows(side)) for side in (USER, ITEM)]
         self.feature_maps_ = []
         for side, (_, useful) in enumerate(found):
             self.tables_[side] = {"factors": self.layout_.table(side, data.features[side])}
@@ -148,8 +148,12 @@ class HybridMF(FactorModel):
     def _objective(self) -> Objective:
         l1 = self.penalty == "l1"
         usual = STRENGTHS["squared" if callable(self.loss) else self.loss] * (L1_SHARE if l1 else 1)
-        # A row of average length gets the same default penalty at any adaptivity.
-        default = usual * (self.mean_count_ + COUNT_FLOOR) ** (self.adaptivity - ADAPTIVITY)
+        # By default a row of average length is damped alike under any row weight and adaptivity.
+        if self.loss == "ordinal":
+            n = self.mean_counts_[USER]
+            usual *= {"ratings": 1, "equal": 1 / n, "pairs": n / 3}[self.row_weight]
+        count = sum(self.mean_counts_) / 2 + COUNT_FLOOR
+        default = usual * count ** (self.adaptivity - ADAPTIVITY)
         graph = self.graph_regularization or GRAPH_SHARE * usual
         return Objective(self._loss(), self.regularization or default, self.adaptivity, graph, l1)
 
@@ -236,5 +240,6 @@ class HybridMF(FactorModel):
         return self.calibration_(scores, self.tables_[USER]["level"][users])
 
 
-def _mean_count(counts: Codes) -> float:
-    return float(counts.sum() / max(np.count_nonzero(counts), 1))
+def _mean_count(rows: Rows) -> float:
+    counts = rows.sums()
+    return float(counts[counts > 0].mean())
