@@ -7,7 +7,9 @@ vector_kernels = [
   'process',
   'products',
   'select',
+  'scoring',
   'solve',
+  'triangular',
   'planes',
 ]
 # Built once.

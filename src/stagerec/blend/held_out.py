@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+import joblib
 import numpy as np
 
 from .._kernels.arrays import Floats, Mask
@@ -14,7 +15,6 @@ from ..models.base import Model
 from .progress import progress
 from .statistics import FACTS, Statistics
 
-HIDDEN_SHARE = 0.02  # of the users and of the items that each fold does not see at all
 MAX_FOLD = 400_000  # ratings; weights gain nothing from more
 MAX_SIDE_BY_SIDE = 20_000_000  # ratings; beyond it, fits take turns to save memory
 
@@ -62,17 +62,19 @@ class HeldOut:
 class Plan:
     """Cut the ratings into `n_parts` and hold out `n_folds` of them in turn.
 
+    Each fold also hides `hidden_share` of the users and of the items, so that some rows are cold.
     With no folds, members predict the very ratings that they were fitted to, as in the paper.
     """
 
     n_folds: int
     n_parts: int = 5
+    hidden_share: float = 0.0
 
     @classmethod
-    def holding(cls, wanted: int, n_ratings: int) -> "Plan":
+    def holding(cls, wanted: int, n_ratings: int, hidden_share: float = 0.0) -> "Plan":
         """Enough folds to hold out about `wanted` ratings."""
         n_parts = max(5, n_ratings // MAX_FOLD)
-        return cls(int(np.clip(round(wanted * n_parts / n_ratings), 1, 5)), n_parts)
+        return cls(int(np.clip(round(wanted * n_parts / n_ratings), 1, 5)), n_parts, hidden_share)
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,15 @@ class Rehearsal:
 
 
 def rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehearsal:
-    """Fit the members to all ratings and to each fold, as independent jobs."""
+    """Fit the members to all ratings and to each fold. Blends of equal members share the work."""
+    key = joblib.hash((members, plan))
+    if key not in data.fitted:
+        data.fitted[key] = _rehearse(members, data, plan)
+    rehearsal: Rehearsal = data.fitted[key]
+    return rehearsal
+
+
+def _rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehearsal:
     folds = [None, *range(plan.n_folds)]
     at_once = None if data.n_ratings <= MAX_SIDE_BY_SIDE else 1
     jobs = run_jobs(partial(_job, members, data, plan), folds, at_once)
@@ -115,9 +125,8 @@ def _draw_fold(data: TrainingSet, plan: Plan, fold: int) -> tuple[Mask, Mask]:
     """The ratings to predict, and those of the users and items that are made cold."""
     rng, rows = np.random.default_rng([data.seed, plan.n_parts]), data.by_user
     held = rng.integers(plan.n_parts, size=data.n_ratings, dtype=np.int16) == fold
-    users, items = (rng.permutation(n) // max(int(n * HIDDEN_SHARE), 1) == fold for n in data.shape)
-    users &= len(users) * HIDDEN_SHARE >= 1
-    items &= len(items) * HIDDEN_SHARE >= 1
+    hidden = [(rng.permutation(n), int(n * plan.hidden_share)) for n in data.shape]
+    users, items = ((fold * n <= order) & (order < (fold + 1) * n) for order, n in hidden)
     return held, np.repeat(users, rows.counts) | items[rows.indices]
 
 

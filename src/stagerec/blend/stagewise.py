@@ -1,0 +1,185 @@
+"""Forward stagewise least squares over features that are drawn afresh at each stage (eq. 12)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from .._kernels import scoring
+from .._kernels.arrays import Codes, Doubles, Floats, Mask
+from .._kernels.threads import even_ranges, run
+from .progress import progress
+
+ROWS_PER_TASK = 1 << 17
+
+
+class Problem:
+    """Fit `residuals` by terms `beta * h * g`, with h a feature and g a column of `basis`.
+
+    Rows marked `validation` have no say in any step; they only measure it.
+    """
+
+    def __init__(self, basis: Floats, residuals: Floats, weights: Floats, validation: Mask) -> None:
+        self.n_basis = basis.shape[1]
+        self.columns = np.ascontiguousarray(basis.T)
+        self.basis = np.ascontiguousarray(np.pad(basis, [(0, 0), (0, -self.n_basis % 4)]))
+        self.weights, self.validation_weights = weights * ~validation, weights * validation
+        self.squares = self.basis**2 * self.weights[:, None]
+        self.residuals = residuals.astype(np.float32)
+        self.weighted_residuals = self.weights * self.residuals
+        self.tasks = even_ranges(len(basis), ROWS_PER_TASK)
+        self._square_sums: dict[int, tuple[Codes, Floats]] = {}
+
+    def step(self, feature: Floats, column: int, beta: float) -> None:
+        self.residuals -= beta * feature * self.columns[column]
+        self.weighted_residuals = self.weights * self.residuals
+
+    def validation_error(self) -> float:
+        total = float((self.validation_weights * self.residuals**2).sum(dtype=np.float64))
+        return float(np.sqrt(total / max(float(self.validation_weights.sum()), 1e-30)))
+
+    def entity_sums(self, entities: Codes, n: int) -> tuple[Floats, Floats]:
+        """Sums of w g e and of w g^2 over the rows of each of `n` entities."""
+
+        def summed(table: Floats, factors: Floats) -> Floats:
+            def part(rows: slice) -> Floats:
+                out = np.zeros((n, table.shape[1]), np.float32)
+                scoring.entity_sums(entities[rows], table[rows], factors[rows], out)
+                return out
+
+            return np.asarray(sum(run(part, self.tasks)))[:, : self.n_basis]
+
+        if id(entities) not in self._square_sums:  # they never change
+            squares = summed(self.squares, np.ones_like(self.weights))
+            self._square_sums[id(entities)] = entities, squares
+        return summed(self.basis, self.weighted_residuals), self._square_sums[id(entities)][1]
+
+
+class Candidates(Protocol):
+    """Features that can be scored together."""
+
+    def sums(self, problem: Problem) -> tuple[Floats, Floats]:
+        """N = sum w h g e and D = sum w h^2 g^2, each (features, basis functions)."""
+
+    def feature(self, k: int) -> Floats:
+        """The value of feature k on every row."""
+
+
+@dataclass
+class OneSided:
+    """Features of one entity of each row, such as its user: `values[k, entities]`.
+
+    Summing per entity first is exact, and costs rows + features x entities, not their product.
+    """
+
+    values: Floats
+    entities: Codes
+
+    def sums(self, problem: Problem) -> tuple[Floats, Floats]:
+        numerators, denominators = problem.entity_sums(self.entities, self.values.shape[1])
+        return self.values @ numerators, self.values**2 @ denominators
+
+    def feature(self, k: int) -> Floats:
+        feature: Floats = self.values[k].take(self.entities)
+        return feature
+
+
+def constant_feature(n_rows: int) -> OneSided:
+    return OneSided(np.ones((1, 1), np.float32), np.zeros(n_rows, np.int32))
+
+
+@dataclass
+class Product:
+    """Feature k of `left` times feature k of `right`, scored by the literal loop over rows."""
+
+    left: OneSided
+    right: OneSided
+
+    def sums(self, problem: Problem) -> tuple[Floats, Floats]:
+        n = len(self.left.values)
+        left, right = (_in_lanes(side.values) for side in (self.left, self.right))
+
+        def part(rows: slice) -> Floats:
+            out = np.zeros((2, problem.n_basis, left.shape[1]), np.float32)
+            scoring.product_sums(
+                left,
+                right,
+                self.left.entities[rows],
+                self.right.entities[rows],
+                problem.basis[rows],
+                problem.squares[rows],
+                problem.weighted_residuals[rows],
+                out,
+            )
+            return out
+
+        numerators, denominators = np.asarray(sum(run(part, problem.tasks)))
+        return numerators.T[:n], denominators.T[:n]
+
+    def feature(self, k: int) -> Floats:
+        return self.left.feature(k) * self.right.feature(k)
+
+
+def _in_lanes(values: Floats) -> Floats:
+    table = np.zeros((values.shape[1], len(values) + -len(values) % 16), np.float32)
+    table[:, : len(values)] = values.T
+    return table
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The term `beta * h * basis[:, column]`, and the validation RMSE once it is added."""
+
+    feature: Any  # whatever the draw uses to name h
+    column: int
+    beta: float
+    error: float
+
+
+# One stage's candidates, each group with a function that names its k-th feature.
+Draw = Callable[[], Sequence[tuple[Candidates, Callable[[int], Any]]]]
+
+
+def fit_stages(
+    problem: Problem,
+    draw: Draw,
+    *,
+    penalty: float | Doubles,
+    max_stages: int,
+    patience: int,
+    shrinkage: float = 1.0,
+    least_gain: float = 0.0,
+) -> list[Stage]:
+    """Add the best term again and again, and keep the stages up to the best validation error.
+
+    The best step is `beta = N / (D + penalty)`, which gains `N^2 / (D + penalty)`; `shrinkage`
+    of it is taken, if it gains more than `least_gain`. The search ends after `patience` trials
+    in a row that bring no new best.
+    """
+    stages: list[Stage] = []
+    best_error, n_best, failures = problem.validation_error(), 0, 0
+    for _ in progress(range(max_stages), "Choosing stages", max_stages):
+        groups = draw()
+        steps = run(lambda group: _best_step(problem, group[0], penalty), groups)
+        winner = max(range(len(groups)), key=lambda g: steps[g][0])
+        (gain, k, column, beta), (candidates, name) = steps[winner], groups[winner]
+        failures += 1
+        if gain > least_gain:
+            problem.step(candidates.feature(k), column, shrinkage * beta)
+            stages.append(Stage(name(k), column, shrinkage * beta, problem.validation_error()))
+            if stages[-1].error < best_error:
+                best_error, n_best, failures = stages[-1].error, len(stages), 0
+        if failures >= patience:
+            break
+    return stages[:n_best]
+
+
+def _best_step(
+    problem: Problem, candidates: Candidates, penalty: float | Doubles
+) -> tuple[float, int, int, float]:
+    numerators, denominators = candidates.sums(problem)
+    betas = numerators / (denominators + penalty + 1e-30)
+    gains = betas * numerators
+    k, column = np.unravel_index(gains.argmax(), gains.shape)
+    return float(gains[k, column]), int(k), int(column), float(betas[k, column])
