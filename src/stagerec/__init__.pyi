@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
 from .data.files.readers import read_features as read_features
 from .data.files.readers import read_pairs as read_pairs
 from .data.files.readers import read_ratings as read_ratings
@@ -12,10 +13,10 @@ from .data.splits import strong_split as strong_split
 from .data.splits import subsample_active as subsample_active
 from .data.splits import time_split as time_split
 from .data.splits import weak_split as weak_split
-from .evaluation.lists import top_n_metrics as top_n_metrics
 from .evaluation.generalization import ndcg as ndcg
 from .evaluation.generalization import strong_generalization as strong_generalization
 from .evaluation.generalization import weak_generalization as weak_generalization
+from .evaluation.lists import top_n_metrics as top_n_metrics
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import mae as mae
 from .evaluation.metrics import rmse as rmse
@@ -23,14 +24,14 @@ from .models.averages import Constant as Constant
 from .models.averages import ItemAverage as ItemAverage
 from .models.averages import UserAverage as UserAverage
 from .models.base import Model as Model
+from .models.bayesian.model import BayesianMF as BayesianMF
 from .models.bias_baseline import BiasBaseline as BiasBaseline
+from .models.hybrid.model import HybridMF as HybridMF
 from .models.neighbours import Neighbours as Neighbours
 from .models.nmf import NMF as NMF
 from .models.nonlinear_pmf import NonlinearPMF as NonlinearPMF
 from .models.pmf import PMF as PMF
+from .models.process.model import GaussianProcess as GaussianProcess
 from .models.regularized_svd import RegularizedSVD as RegularizedSVD
 from .models.slope_one import SlopeOne as SlopeOne
-from .models.hybrid.model import HybridMF as HybridMF
 from .storage import load as load
-from .models.bayesian.model import BayesianMF as BayesianMF
-from .models.process.model import GaussianProcess as GaussianProcess

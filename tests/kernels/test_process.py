@@ -20,14 +20,14 @@ def ragged(rng):
 
 def plain_kernel(k, a, b, time_a, time_b):
     d = cdist(a, b)
-    out = k.rough * np.exp(-d) + k.smooth * np.exp(-(d**2)) + k.linear * a @ b.T + k.constant
+    out = k.height * np.exp(-(d**2 if k.smooth else d)) + k.constant
     for amplitude, rate in k.drifts:
         out += np.nan_to_num(amplitude * np.exp(-rate * np.abs(time_a[:, None] - time_b)))
     return out
 
 
 @pytest.mark.parametrize("width", [3, 37])
-@pytest.mark.parametrize("k", [Covariance(0.5, 0, 0, 0.2), Covariance(0.3, 0.2, 0.1, 0.1, DRIFTS)])
+@pytest.mark.parametrize("k", [Covariance(0.5, 0.2), Covariance(0.3, 0.1, True, DRIFTS)])
 def test_posterior_mean_equals_a_direct_solve(k, width, monkeypatch):
     monkeypatch.setattr("stagerec.models.process_rows.TOLERANCE", 1e-4)
     rng = np.random.default_rng(0)

@@ -7,7 +7,9 @@ from stagerec.models.factors import pair_products, solve_rows, sparse_product
 
 
 def random_rows(rng, n_rows=37, n_columns=200):
-    owners, columns = np.nonzero(rng.random((n_rows, n_columns)) < np.linspace(0, 1, n_rows)[:, None])
+    owners, columns = np.nonzero(
+        rng.random((n_rows, n_columns)) < np.linspace(0, 1, n_rows)[:, None]
+    )
     values, weights = rng.normal(size=len(owners)), rng.uniform(0, 2, len(owners))
     return Rows.from_entries(owners, columns, (n_rows, n_columns), values, weights)
 
@@ -43,7 +45,9 @@ def test_solve_equals_the_normal_equations(d):
 def test_samples_have_the_posterior_covariance():
     rng = np.random.default_rng(0)
     n, design = 20_000, floats(rng.normal(size=(4, 3)))
-    rows = Rows.from_entries(np.repeat(np.arange(n), 4), np.tile(np.arange(4), n), (n, 4), np.ones(4 * n))
+    rows = Rows.from_entries(
+        np.repeat(np.arange(n), 4), np.tile(np.arange(4), n), (n, 4), np.ones(4 * n)
+    )
     out = solve_rows(rows, design, np.eye(3), rng=rng)
     assert_allclose(np.cov(out.sample.T), np.linalg.inv(design.T @ design + np.eye(3)), atol=0.02)
     assert_allclose(out.sample.mean(axis=0), out.mean[0], atol=0.02)

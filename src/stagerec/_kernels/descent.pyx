@@ -5,11 +5,8 @@ import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from stagerec._kernels.vector cimport LANES, load, splat, store, vec
+from stagerec._kernels.vector cimport LANES, load, splat, store, total, vec
 
-
-cdef extern from "pairwise.h" nogil:
-    float pairwise_total(vec v)
 
 
 cdef enum:
@@ -113,7 +110,7 @@ cdef inline void sweep(const Rating *ratings, Py_ssize_t n, Tables t,
             x = splat(0)
             for c in range(width // LANES):
                 x = x + load(p + c * LANES) * load(q + c * LANES)
-            errors[j] = ratings[j].value - a[0] - b[0] - pairwise_total(x)
+            errors[j] = ratings[j].value - a[0] - b[0] - total(x)
         for j in range(size):
             p, q = t.users + ratings[j].user * width, t.items + ratings[j].item * width
             a, b = t.user_terms + 2 * ratings[j].user, t.item_terms + 2 * ratings[j].item

@@ -2,11 +2,8 @@
 
 import numpy as np
 
-from stagerec._kernels.vector cimport LANES, aligned, load, splat, store, vec
+from stagerec._kernels.vector cimport LANES, aligned, load, splat, store, total, vec
 
-
-cdef extern from "pairwise.h" nogil:
-    float pairwise_total(vec v)
 
 
 cdef enum:
@@ -58,7 +55,7 @@ def update_rows(
                             a = a + load(p + c * LANES) * load(columns[j] + c * LANES)
                         weight = 1 if weights is None else weights[start + j]
                         ratings[j] = weight * values[start + j]
-                        guesses[j] = weight * pairwise_total(a)
+                        guesses[j] = weight * total(a)
                     for c in range(width // LANES):
                         a, b = load(wanted + c * LANES), load(reached + c * LANES)
                         for j in range(n):

@@ -2,10 +2,9 @@
 
 With d the distance between two columns' vectors and t the time between their ratings,
 
-    k = rough * exp(-d) + smooth * exp(-d^2) + linear * <x, x'> + constant
-        + sum over s of drift[s] * exp(-|t| * rate[s])
+    k = height * exp(-d) + constant + sum over s of drift[s] * exp(-|t| * rate[s])
 
-`amplitudes` holds (rough, smooth, linear, constant) and `drifts` rows of (drift, rate).
+with d squared if `smooth`. `amplitudes` holds (height, constant, smooth) and `drifts` rows of (drift, rate).
 """
 
 import numpy as np
@@ -23,7 +22,8 @@ cdef enum:
     MAX_ITERATIONS = 200
 
 cdef struct Kernel:
-    float rough, smooth, linear, constant
+    float height, constant
+    bint smooth
     const float *drifts
     Py_ssize_t n_drifts
     int width
@@ -65,7 +65,7 @@ cdef int gather(Points out, const float[:, ::1] table, const int[::1] columns,
 cdef Kernel read_kernel(const float[::1] amplitudes, const float[:, ::1] drifts, bint timed,
                         int width) except *:
     cdef Kernel k = Kernel(
-        amplitudes[0], amplitudes[1], amplitudes[2], amplitudes[3], NULL, 0, width
+        amplitudes[0], amplitudes[1], amplitudes[2] != 0, NULL, 0, width
     )
     if timed and drifts.shape[0]:
         k.drifts, k.n_drifts = &drifts[0, 1] - 1, drifts.shape[0]
@@ -85,15 +85,14 @@ cdef void covariances(Kernel k, Points left, Py_ssize_t first, int n_left, Point
         row, norm = out + i * stride, left.norms[first + i]
         for j in range(n_right, n):
             row[j] = 0
-        if k.smooth == 0:
+        if not k.smooth:
             for j in range(n):
                 square = max(norm + right.norms[j] - row[j] - row[j], zero)
-                row[j] = k.rough * decay(-sqrtf(square)) + k.linear * row[j] + k.constant
+                row[j] = k.height * decay(-sqrtf(square)) + k.constant
         else:
             for j in range(n):
                 square = max(norm + right.norms[j] - row[j] - row[j], zero)
-                row[j] = (k.rough * decay(-sqrtf(square)) + k.smooth * decay(-square)
-                          + k.linear * row[j] + k.constant)
+                row[j] = k.height * decay(-square) + k.constant
         time = left.times[first + i]
         for s in range(k.n_drifts):
             drift, rate = k.drifts[2 * s], k.drifts[2 * s + 1]

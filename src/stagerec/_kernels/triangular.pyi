@@ -1,3 +1,5 @@
 from .arrays import Codes, Floats
 
-def mixtures(distances: Floats, modes: Codes, bandwidths: Floats, use_max: bool, out: Floats) -> None: ...
+def mixtures(
+    distances: Floats, modes: Codes, bandwidths: Floats, use_max: bool, out: Floats
+) -> None: ...

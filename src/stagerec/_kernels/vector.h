@@ -21,6 +21,10 @@ typedef float vec;
 typedef float vec __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 #endif
 
+#if LANES >= 8
+#include <immintrin.h>
+#endif
+
 #define TILE_ROWS 12 /* accumulators that fit in 16 registers beside their operands */
 
 INLINE vec load(const float *p) { return *(const vec *)p; }
@@ -28,12 +32,18 @@ INLINE void store(float *p, vec v) { *(vec *)p = v; }
 INLINE vec splat(float x) { vec zero = {0}; return x - zero; }
 INLINE float *aligned(float *p) { return (float *)(((uintptr_t)p + 63) & ~(uintptr_t)63); }
 
+/* The sum of the lanes. A reduction loop would add them one after another. */
 INLINE float total(vec v) {
-    float x[LANES], sum = 0;
-    store(x, v);
-#pragma omp simd reduction(+ : sum)
-    for (int l = 0; l < LANES; l++) sum += x[l];
-    return sum;
+#if LANES == 16
+    return _mm512_reduce_add_ps(v);
+#elif LANES == 8
+    __m128 half = _mm256_castps256_ps128(v) + _mm256_extractf128_ps(v, 1);
+    return (half[0] + half[2]) + (half[1] + half[3]);
+#elif LANES == 4
+    return (v[0] + v[2]) + (v[1] + v[3]);
+#else
+    return v;
+#endif
 }
 
 /* 1 / sqrt(max(v, floor)) in each lane. */
@@ -47,9 +57,11 @@ INLINE vec inverse_root(vec v, vec floor) {
 }
 
 INLINE float dot(const float *a, const float *b, ptrdiff_t n) {
-    float sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (ptrdiff_t j = 0; j < n; j++) sum += a[j] * b[j];
+    vec sums = splat(0);
+    ptrdiff_t j = 0;
+    for (; j + LANES <= n; j += LANES) sums += load(a + j) * load(b + j);
+    float sum = total(sums);
+    for (; j < n; j++) sum += a[j] * b[j];
     return sum;
 }
 

@@ -12,6 +12,7 @@ import pandas as pd
 from .._kernels.arrays import Floats
 from .._kernels.threads import even_ranges, run, threads
 from ..data.ids import as_ids
+from ..data.pairs import pair_columns
 from ..data.rows import ITEM, USER
 from ..data.training import Batch, Pairs, TrainingSet
 from ..models.base import Model
@@ -90,7 +91,9 @@ class Blend(Model):
 
     def _combined(self, case: int, evidence: Evidence) -> Floats:
         tasks = even_ranges(len(evidence), PAIRS_PER_TASK)
-        return np.concatenate(run(lambda rows: self.combiners_[case]._combine(evidence[rows]), tasks))
+        return np.concatenate(
+            run(lambda rows: self.combiners_[case]._combine(evidence[rows]), tasks)
+        )
 
     def _scores(self, pairs: Pairs) -> Floats:
         scores = np.empty(len(pairs), np.float32)
@@ -109,7 +112,9 @@ class Blend(Model):
                     weights[rows[task]] = self.combiners_[case]._weights(evidence[task])
         return values, weights
 
-    def predict_members(self, users: Any, items: Any = None, timestamps: Any = None) -> pd.DataFrame:
+    def predict_members(
+        self, users: Any, items: Any = None, timestamps: Any = None
+    ) -> pd.DataFrame:
         """Each member's prediction, one column each. The arguments are those of `predict`."""
         values, _ = self._terms(self._pairs(users, items, timestamps))
         scale = self.data_.scale
@@ -126,7 +131,7 @@ class Blend(Model):
             A pair's contributions add up to its prediction. The offset is what the blend adds
             to the weighted members, and includes any clipping to the scale.
         """
-        users, items, timestamps = self._columns(users, items, timestamps)
+        users, items, timestamps = pair_columns(users, items, timestamps)
         pairs, scale = self._pairs(users, items, timestamps), self.data_.scale
         values, weights = self._terms(pairs)
         total = scale.clip(scale.restore(np.einsum("ij,ij->i", weights, values)))

@@ -3,7 +3,6 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import clone
 
 from .._kernels.arrays import Doubles, Floats
 from ..data.training import TrainingSet
@@ -25,8 +24,7 @@ class Combiner(Part):
         raise NotImplementedError
 
     def _learned_from(self, data: TrainingSet, held: HeldOut, names: list[str]) -> Self:
-        combiner: Self = clone(self)
-        combiner._train(data)
+        combiner = self._fitted_alone(data)
         combiner.record_ = []
         combiner._learn(held, names)
         return combiner
@@ -49,4 +47,6 @@ def ridge(design: Any, targets: Any, weights: Any, penalty: Any, centre: Any = 0
     """Minimize `sum weights (targets - design @ x)^2 + sum penalty (x - centre)^2`."""
     design = np.asarray(design, np.float64)
     weighted, penalty = design.T * weights, np.broadcast_to(penalty, design.shape[1])
-    return np.linalg.solve(weighted @ design + np.diag(penalty), weighted @ targets + penalty * centre)
+    return np.linalg.solve(
+        weighted @ design + np.diag(penalty), weighted @ targets + penalty * centre
+    )

@@ -29,7 +29,9 @@ class Survey:
 
     def __init__(self, spaces: list[Space], situation: Situation, rng: np.random.Generator) -> None:
         self.spaces = spaces
-        self.distances, self.entities = zip(*(s._survey(situation, rng) for s in spaces), strict=True)
+        self.distances, self.entities = zip(
+            *(s._survey(situation, rng) for s in spaces), strict=True
+        )
         self.constant: Group = (constant_feature(len(situation.pairs)), lambda _: ())
 
     def n_landmarks(self, space: int) -> int:
@@ -69,7 +71,9 @@ class Survey:
                         kept.append(factor)
                         columns[row, place], n_columns = n_columns, n_columns + 1
             if kept:
-                space._keep([f.mixture for f in kept], np.array([f.height for f in kept], np.float32))
+                space._keep(
+                    [f.mixture for f in kept], np.array([f.height for f in kept], np.float32)
+                )
                 used.append(space)
         return used, columns
 

@@ -23,7 +23,9 @@ class Intervals(Storable):
         self.quantiles = np.full(len(LEVELS), 1e30)  # with no evidence, the whole scale
         if held.weights.any():
             scaled = errors / self._sizes(design)
-            self.quantiles = np.quantile(scaled, LEVELS, weights=held.weights, method="inverted_cdf")
+            self.quantiles = np.quantile(
+                scaled, LEVELS, weights=held.weights, method="inverted_cdf"
+            )
 
     def _sizes(self, design: Floats) -> Any:
         return np.maximum(self.typical + design @ self.slopes, 0.3 * self.typical)

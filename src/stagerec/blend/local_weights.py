@@ -57,7 +57,9 @@ class LocalWeights(Combiner):
             return survey.group(*((s, spaces[s]._draw(N_CANDIDATES, rng)) for s in chosen))
 
         stages = fit_stages(
-            Problem(design @ terms.T, residuals, held.weights, rng.random(len(held)) < VALIDATION_SHARE),
+            Problem(
+                design @ terms.T, residuals, held.weights, rng.random(len(held)) < VALIDATION_SHARE
+            ),
             lambda: [*map(group, [2] * N_PRODUCTS + [1] * N_SINGLE), survey.constant],
             penalty=variance / np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD] * 2) ** 2,
             max_stages=self.max_stages,
@@ -67,8 +69,12 @@ class LocalWeights(Combiner):
         )
         labels = [*names, "(stretch)", "(offset)"]
         for stage in stages:
-            self._note(labels[stage.column], survey.describe(stage.feature), stage.beta, stage.error)
-        self.steps_ = np.array([s.beta * terms[s.column] for s in stages], np.float32).reshape(-1, n + 1)
+            self._note(
+                labels[stage.column], survey.describe(stage.feature), stage.beta, stage.error
+            )
+        self.steps_ = np.array([s.beta * terms[s.column] for s in stages], np.float32).reshape(
+            -1, n + 1
+        )
         self.spaces_, self.columns_ = survey.freeze([stage.feature for stage in stages])
 
     def _situation(self, evidence: Evidence) -> Situation:
@@ -86,7 +92,9 @@ class LocalWeights(Combiner):
         for name in situation.numbers:
             is_rating = name in ("prediction", "user mean", "item mean")
             in_rating_units = name.endswith(("prediction", "mean", "spread"))
-            spaces.append(Line(name, scale.mean * is_rating, scale.spread if in_rating_units else 1))
+            spaces.append(
+                Line(name, scale.mean * is_rating, scale.spread if in_rating_units else 1)
+            )
         for side in (USER, ITEM):
             spaces.append(Angles(side, "history"))
             if self.data_.features[side].shape[1]:

@@ -143,7 +143,9 @@ class Angles(Space):
     def _keep(self, features: list[Mixtures], heights: Floats) -> None:
         used = np.unique(np.concatenate([feature.modes[0] for feature in features]))
         self.landmarks_, self.ids_ = _take(self.landmarks_, used), self.ids_[used]
-        self.kept_ = [replace(f, modes=np.searchsorted(used, f.modes).astype(np.int32)) for f in features]
+        self.kept_ = [
+            replace(f, modes=np.searchsorted(used, f.modes).astype(np.int32)) for f in features
+        ]
         self.heights_ = heights
         self._fit_side(self.side)
 
@@ -153,7 +155,9 @@ class Angles(Space):
         points, n = self._points(batch), len(batch.codes)
         blocks = even_ranges(n, MAX_DISTANCES // 8 // len(self.ids_) + 1)
         distances = (self._distances(_take(points, np.arange(n)[block])) for block in blocks)
-        return {"features": np.concatenate([_evaluate(self.kept_, self.heights_, d) for d in distances])}
+        return {
+            "features": np.concatenate([_evaluate(self.kept_, self.heights_, d) for d in distances])
+        }
 
     def _values(self, situation: Situation) -> Floats:
         features: Floats = self.tables_[self.side]["features"]

@@ -31,9 +31,15 @@ class Statistics(Part):
         rows = batch.rows
         moments = zip(self._moments(rows.values), self.typical_, strict=True)
         total = rows.sums()
-        mean, square, top, bottom = ((rows.sums(x) + DAMPING * t) / (total + DAMPING) for x, t in moments)
+        mean, square, top, bottom = (
+            (rows.sums(x) + DAMPING * t) / (total + DAMPING) for x, t in moments
+        )
         spread = np.sqrt(np.maximum(square - mean**2, 0))
-        return {"facts": np.column_stack([np.log1p(total), mean, spread, top, bottom]).astype(np.float32)}
+        return {
+            "facts": np.column_stack([np.log1p(total), mean, spread, top, bottom]).astype(
+                np.float32
+            )
+        }
 
     def _of(self, pairs: Pairs) -> Floats:
         """One row of `STATISTICS` per pair."""

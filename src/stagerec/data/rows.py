@@ -40,7 +40,9 @@ class Rows(Storable):
     ) -> Self:
         """Sort entries, none of which repeats a cell, into rows."""
         entries = np.arange(len(rows), dtype=np.int32)
-        order = sparse.csr_array((entries, (rows, columns)), shape=shape)
+        cells = sparse.coo_array((entries, (rows, columns)), shape=shape)
+        cells.has_canonical_format = True  # skips a comparison sort; two counting sorts follow
+        order = cells.tocsc().tocsr()
         return cls._ordered(order, values, weights, times)
 
     @classmethod

@@ -199,7 +199,9 @@ def _measure_scale(ratings: Ratings) -> Scale:
     return Scale(*map(float, (mean * unit, spread * unit, low, high, weight_unit)))
 
 
-def coded_rows(ratings: Ratings, users: Codes, items: Codes, shape: tuple[int, int], scale: Scale) -> Rows:
+def coded_rows(
+    ratings: Ratings, users: Codes, items: Codes, shape: tuple[int, int], scale: Scale
+) -> Rows:
     """`ratings` by user, given the new code of each of its users and items."""
     weights = None if ratings.weights is None else ratings.weights / scale.weight_unit
     return Rows.from_entries(

@@ -15,6 +15,8 @@ def merge(
     data: TrainingSet, ratings: Ratings | None, tables: list[Any]
 ) -> tuple[TrainingSet, list[Batch]]:
     """`data` with new ratings and feature tables, and the batches to refit, in order."""
+    if data.n_ratings != data.item_counts.sum():
+        raise ValueError("a model made by for_visitors cannot fold in; use the full model")
     ids, features, changed = list(data.ids), [], []
     for side in (USER, ITEM):
         if ratings is not None:

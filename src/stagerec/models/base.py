@@ -14,7 +14,7 @@ from .._kernels.arrays import Codes, Doubles, Floats
 from .._kernels.threads import even_ranges, run, threads
 from ..data import updates
 from ..data.archive import FilePath, write_archive
-from ..data.pairs import pairs_from_frame
+from ..data.pairs import pair_columns
 from ..data.ratings import Ratings, as_ratings
 from ..data.rows import ITEM
 from ..data.training import Pairs, TrainingSet
@@ -60,7 +60,7 @@ class Model(Part):
         """
         check_params(self)
         if np.ndim(user_features) == 1:  # scikit-learn calls fit(X, y)
-            users, items, timestamps = pairs_from_frame(ratings)
+            users, items, timestamps = pair_columns(ratings)
             ratings, user_features = Ratings(users, items, user_features, timestamps), None
         tables = [user_features, item_features]
         data = TrainingSet.build(as_ratings(ratings), tables, draw_seed(self.random_state))
@@ -233,9 +233,4 @@ class Model(Part):
         return self.data_
 
     def _pairs(self, users: Any, items: Any, timestamps: Any) -> Pairs:
-        data = self._data()
-        if items is None:
-            frame = users.to_frame() if isinstance(users, Ratings) else users
-            users, items, given = pairs_from_frame(frame)
-            timestamps = given if timestamps is None else timestamps
-        return data.pairs(users, items, timestamps)
+        return self._data().pairs(*pair_columns(users, items, timestamps))

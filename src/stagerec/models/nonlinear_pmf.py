@@ -96,7 +96,7 @@ class NonlinearPMF(Model):
         return rows if rows.weights is None else rows.keep(rows.weights > 0)
 
     def _covariance(self) -> Covariance:
-        return Covariance(smooth=self.variances_[0], constant=self.variances_[1])
+        return Covariance(self.variances_[0], self.variances_[1], smooth=True)
 
     def _predict(self, pairs: Pairs) -> Floats:
         solved, vectors = self.tables_[USER]["solved"], self.tables_[ITEM]["vectors"]

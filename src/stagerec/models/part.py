@@ -62,13 +62,17 @@ class Part(Storable, BaseEstimator):
         self.tables_: list[Tables] = [{}, {}]
         self._fit(data)
 
+    def _fitted_alone(self, data: TrainingSet) -> Self:
+        """A fitted clone."""
+        part: Self = clone(self)
+        part._train(data)
+        return part
+
     def _fitted_to(self, data: TrainingSet) -> Self:
         """A fitted clone. Parts with equal parameters are fitted once and shared."""
-        part: Self = clone(self)
-        key = joblib.hash(part)
+        key = joblib.hash(clone(self))
         if key not in data.fitted:
-            part._train(data)
-            data.fitted[key] = part
+            data.fitted[key] = self._fitted_alone(data)
         shared: Self = data.fitted[key]
         return shared
 
@@ -97,7 +101,9 @@ class Part(Storable, BaseEstimator):
 
     def _place(self, side: int, codes: Any, fresh: Tables) -> None:
         size, tables = self.data_.shape[side], self.tables_[side]
-        self.tables_[side] = {k: placed(table, size, codes, fresh[k]) for k, table in tables.items()}
+        self.tables_[side] = {
+            k: placed(table, size, codes, fresh[k]) for k, table in tables.items()
+        }
 
     def _edited(self, edit: Callable[["Part"], None], done: dict[int, Any]) -> Self:
         """Apply `edit` to shallow copies of the inner parts, then of this one, once each."""

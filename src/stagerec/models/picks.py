@@ -151,5 +151,7 @@ def _fit_prior(tastes: Floats, data: TrainingSet) -> Floats:
     counts = data.counts(ITEM)[rated, None].astype(np.float32)
     design = np.hstack([np.ones_like(counts), data.features[ITEM][rated]], dtype=np.float32)
     ridge = FEATURE_PENALTY * np.eye(design.shape[1])
-    per_rating = np.linalg.solve(gram(design) + ridge, gram(design, np.divide(tastes[rated], counts)))
+    per_rating = np.linalg.solve(
+        gram(design) + ridge, gram(design, np.divide(tastes[rated], counts))
+    )
     return np.asarray(per_rating * np.median(counts), np.float32)

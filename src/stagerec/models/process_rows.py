@@ -15,20 +15,19 @@ TOLERANCE = 0.01  # of the solve, in standard deviations of the noise
 
 @dataclass(eq=False)
 class Covariance(Storable):
-    """`rough * exp(-d) + smooth * exp(-d^2) + linear * <x, x'> + constant`, plus drifts.
+    """`height * exp(-d) + constant`, with d squared if `smooth`, plus drifts.
 
     Here d = |x - x'|, so length scales belong in the vectors. Each row (a, rate) of `drifts`
     adds `a * exp(-rate * seconds apart)` between two ratings whose times are known.
     """
 
-    rough: float = 0.0
-    smooth: float = 0.0
-    linear: float = 0.0
-    constant: float = 0.0
+    height: float
+    constant: float
+    smooth: bool = False
     drifts: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))
 
     def arguments(self) -> tuple[Floats, Floats]:
-        amplitudes = np.array([self.rough, self.smooth, self.linear, self.constant], np.float32)
+        amplitudes = np.array([self.height, self.constant, self.smooth], np.float32)
         return amplitudes, self.drifts
 
 

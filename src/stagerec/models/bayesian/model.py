@@ -108,7 +108,9 @@ class BayesianMF(FactorModel):
             to_factors = (inverse @ gram(chain_factors, own)).astype(np.float32)
             biases = sum(window.table[:, -1] for window in side) / len(side)
             cold = self._regress_on_features(batch, chain_factors, biases)
-            self.priors_.append(SidePrior(last.prior_weights, last.prior_precision, to_factors, cold))
+            self.priors_.append(
+                SidePrior(last.prior_weights, last.prior_precision, to_factors, cold)
+            )
             noise = sum(window.noise for window in side) / len(side)
             self.tables_[batch.side] = self._tables(batch, own, biases, last.table, noise)
 

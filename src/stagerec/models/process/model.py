@@ -64,7 +64,8 @@ class GaussianProcess(Model):
         # Strong directions of taste count for more still; each block has unit mean square.
         emphases = [v**0.5 if k < 2 else np.ones_like(v) for k, v in enumerate(variances)]
         self.scales_ = [
-            e / np.sqrt(v @ e**2 + np.float32(1e-9)) for v, e in zip(variances, emphases, strict=True)
+            e / np.sqrt(v @ e**2 + np.float32(1e-9))
+            for v, e in zip(variances, emphases, strict=True)
         ]
         self._learn_kernel(len(blocks), {} if data.by_user.times is None else DRIFT_PRIORS)
         self._fit_side(1 - self._own)
@@ -78,7 +79,7 @@ class GaussianProcess(Model):
         self.scales_ = [s * x**0.5 for s, x in zip(self.scales_, learned, strict=False)]
         rough, constant, *amplitudes, self.noise_ = learned[n_blocks:]
         rates = np.column_stack([amplitudes, 1 / seconds]).astype(np.float32)
-        self.covariance_ = Covariance(rough=rough, constant=constant, drifts=rates)
+        self.covariance_ = Covariance(rough, constant, drifts=rates)
 
     def _sample(self, seconds: Doubles) -> Sample:
         """Some rows, with their columns' factors fitted again without them.
@@ -118,7 +119,13 @@ class GaussianProcess(Model):
         rows, columns = pairs.codes(self._own), pairs.codes(1 - self._own)
         means = pair_products(self._factors(self._own), other["mean"], rows, columns)
         return means + predict_processes(
-            own["solved"], self.support_, self.covariance_, rows, columns, pairs.times, other["vectors"]
+            own["solved"],
+            self.support_,
+            self.covariance_,
+            rows,
+            columns,
+            pairs.times,
+            other["vectors"],
         )
 
     def _scores(self, pairs: Pairs) -> Floats:

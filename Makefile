@@ -1,0 +1,36 @@
+PYTHON ?= python3
+VENV ?= .venv
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: demo test lint docs bench
+
+demo: $(VENV)/.demo
+	$(VENV)/bin/stagerec demo
+
+test: $(VENV)/.dev
+	$(VENV)/bin/python -m pytest
+
+lint: $(VENV)/.dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/cython-lint src/stagerec/_kernels/*.pyx src/stagerec/_kernels/*.pxd
+	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports
+
+docs: $(VENV)/.docs
+	$(VENV)/bin/mkdocs build --strict
+
+bench: $(VENV)/.dev
+	$(VENV)/bin/asv machine --yes --config bench/asv.conf.json
+	$(VENV)/bin/asv run --python=same --config bench/asv.conf.json
+
+# An editable install rebuilds kernels on import, so its build tools must stay in the environment.
+$(VENV)/.demo: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet meson-python ninja cython scipy
+	$(VENV)/bin/python -m pip install --quiet --no-build-isolation --editable .
+	touch $@
+
+$(VENV)/.dev $(VENV)/.docs: $(VENV)/.%: $(VENV)/.demo
+	$(VENV)/bin/python -m pip install --quiet --no-build-isolation --editable '.[$*]'
+	touch $@
