@@ -21,15 +21,23 @@ class Problem:
     """
 
     def __init__(self, basis: Floats, residuals: Floats, weights: Floats, validation: Mask) -> None:
-        self.n_basis = basis.shape[1]
-        self.columns = np.ascontiguousarray(basis.T)
-        self.basis = np.ascontiguousarray(np.pad(basis, [(0, 0), (0, -self.n_basis % 4)]))
         self.weights, self.validation_weights = weights * ~validation, weights * validation
-        self.squares = self.basis**2 * self.weights[:, None]
         self.residuals = residuals.astype(np.float32)
         self.weighted_residuals = self.weights * self.residuals
         self.tasks = even_ranges(len(basis), ROWS_PER_TASK)
+        self._set_basis(basis)
+
+    def _set_basis(self, basis: Floats) -> None:
+        self.n_basis = basis.shape[1]
+        self.columns = np.ascontiguousarray(basis.T)
+        self.basis = np.ascontiguousarray(np.pad(basis, [(0, 0), (0, -self.n_basis % 4)]))
+        self.squares = self.basis**2 * self.weights[:, None]
         self._square_sums: dict[int, tuple[Codes, Floats]] = {}
+
+    def solve(self, numerators: Any, denominators: Any) -> tuple[Any, Any]:
+        """The best steps, and how much each lowers the penalized squared error."""
+        betas = numerators / denominators
+        return betas, betas * numerators
 
     def step(self, feature: Floats, column: int, beta: float) -> None:
         self.residuals -= beta * feature * self.columns[column]
@@ -138,12 +146,66 @@ class Stage:
 
 
 # One stage's candidates, each group with a function that names its k-th feature.
-Draw = Callable[[], Sequence[tuple[Candidates, Callable[[int], Any]]]]
+Groups = Sequence[tuple[Candidates, Callable[[int], Any]]]
+
+
+class Search:
+    """Adds the best term again and again, and keeps the stages up to the best validation error.
+
+    The best step is `beta = N / (D + penalty)`, which gains `N^2 / (D + penalty)`; `shrinkage`
+    of it is taken, if it gains more than `least_gain`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        penalty: float | Doubles,
+        shrinkage: float = 1.0,
+        least_gain: float = 0.0,
+    ) -> None:
+        self.problem, self.penalty = problem, penalty
+        self.shrinkage, self.least_gain = shrinkage, least_gain
+        self.tried: list[Stage] = []
+        self.kept: list[Stage] = []
+        self.error = problem.validation_error()  # of the kept stages
+        self.failures = 0
+
+    def advance(self, groups: Groups) -> None:
+        steps = run(lambda group: self._best_step(group[0]), groups)
+        winner = max(range(len(groups)), key=lambda g: steps[g][0])
+        (gain, k, column, beta), (candidates, name) = steps[winner], groups[winner]
+        self.failures += 1
+        if gain > self.least_gain:
+            self.problem.step(candidates.feature(k), column, self.shrinkage * beta)
+            error = self.problem.validation_error()
+            self.tried.append(Stage(name(k), column, self.shrinkage * beta, error))
+            if error < self.error:
+                self.error, self.kept, self.failures = error, list(self.tried), 0
+
+    def _best_step(self, candidates: Candidates) -> tuple[float, int, int, float]:
+        numerators, denominators = candidates.sums(self.problem)
+        betas, gains = self.problem.solve(numerators, denominators + self.penalty + 1e-30)
+        k, column = np.unravel_index(gains.argmax(), gains.shape)
+        return float(gains[k, column]), int(k), int(column), float(betas[k, column])
+
+
+def best_search(
+    searches: Sequence[Search], draw: Callable[[], Groups], max_stages: int, patience: int
+) -> Search:
+    """Run searches on the same draws, each until `patience` trials in a row bring no new best."""
+    for _ in progress(range(max_stages), "Choosing stages", max_stages):
+        active = [search for search in searches if search.failures < patience]
+        if not active:
+            break
+        groups = draw()
+        for search in active:
+            search.advance(groups)
+    return min(searches, key=lambda search: search.error)
 
 
 def fit_stages(
     problem: Problem,
-    draw: Draw,
+    draw: Callable[[], Groups],
     *,
     penalty: float | Doubles,
     max_stages: int,
@@ -151,35 +213,6 @@ def fit_stages(
     shrinkage: float = 1.0,
     least_gain: float = 0.0,
 ) -> list[Stage]:
-    """Add the best term again and again, and keep the stages up to the best validation error.
-
-    The best step is `beta = N / (D + penalty)`, which gains `N^2 / (D + penalty)`; `shrinkage`
-    of it is taken, if it gains more than `least_gain`. The search ends after `patience` trials
-    in a row that bring no new best.
-    """
-    stages: list[Stage] = []
-    best_error, n_best, failures = problem.validation_error(), 0, 0
-    for _ in progress(range(max_stages), "Choosing stages", max_stages):
-        groups = draw()
-        steps = run(lambda group: _best_step(problem, group[0], penalty), groups)
-        winner = max(range(len(groups)), key=lambda g: steps[g][0])
-        (gain, k, column, beta), (candidates, name) = steps[winner], groups[winner]
-        failures += 1
-        if gain > least_gain:
-            problem.step(candidates.feature(k), column, shrinkage * beta)
-            stages.append(Stage(name(k), column, shrinkage * beta, problem.validation_error()))
-            if stages[-1].error < best_error:
-                best_error, n_best, failures = stages[-1].error, len(stages), 0
-        if failures >= patience:
-            break
-    return stages[:n_best]
-
-
-def _best_step(
-    problem: Problem, candidates: Candidates, penalty: float | Doubles
-) -> tuple[float, int, int, float]:
-    numerators, denominators = candidates.sums(problem)
-    betas = numerators / (denominators + penalty + 1e-30)
-    gains = betas * numerators
-    k, column = np.unravel_index(gains.argmax(), gains.shape)
-    return float(gains[k, column]), int(k), int(column), float(betas[k, column])
+    """The stages that one `Search` keeps."""
+    search = Search(problem, penalty, shrinkage, least_gain)
+    return best_search([search], draw, max_stages, patience).kept
