@@ -47,3 +47,13 @@ def test_top_n_metrics_equal_a_worked_example(unit):
     )
     with pytest.raises(ValueError, match="threshold"):
         sr.top_n_metrics(model, test, threshold=6 * unit)
+
+
+def test_evaluate_lists_a_blend_and_then_its_members():
+    train, test = sr.random_split(sr.datasets.make_ratings(60, 40, 1000))
+    members = [sr.ItemAverage(), sr.BiasBaseline()]
+    errors = sr.evaluate(sr.StagewiseBlend(members, random_state=0).fit(train), test)
+    errors = errors.query("rows == 'all'")
+    assert errors["model"].tolist() == ["StagewiseBlend", "ItemAverage", "BiasBaseline"]
+    alone = [-member.fit(train).score(test) for member in members]
+    assert errors["rmse"].tolist()[1:] == pytest.approx(alone)

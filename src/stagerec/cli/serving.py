@@ -32,7 +32,7 @@ def predict(parser: ArgumentParser) -> Run:
             results = {"prediction": model.predict(*given)}
         else:
             interval = _blend(model, "--interval").predict_interval(*given, level=args.interval)
-            results = {name: cells.to_numpy() for name, cells in interval.items()}
+            results = {str(name): cells.to_numpy() for name, cells in interval.items()}
         output.write(pairs[["user", "item"]].assign(**results), args.format)
 
     return run

@@ -80,7 +80,8 @@ class _Flattener:
         return self._numbers[id(value)]
 
     def _array(self, array: NDArray[Any]) -> int:
-        key = (array.ctypes.data, array.shape, array.strides, array.dtype.str)
+        place = (array.ctypes.data, array.strides) if array.size else None
+        key = (place, array.shape, array.dtype.str)
         if key not in self._numbers:
             self._numbers[key] = len(self.arrays)
             self.arrays.append(array)
