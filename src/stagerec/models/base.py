@@ -68,7 +68,7 @@ class Model(Part):
         with threads(self.n_jobs):
             fitted._train(data)
         data.release()
-        params = self.get_params(deep=False)
+        params = self.get_params(deep=False)  # type: ignore[no-untyped-call]
         self.__dict__ = vars(fitted) | params
         return self
 
