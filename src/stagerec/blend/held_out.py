@@ -40,7 +40,7 @@ class Evidence:
 
     def cold(self, side: int) -> Mask:
         """Whether each pair's user, or item, had no ratings."""
-        return self.statistics[:, side * len(FACTS)] == 0
+        return np.equal(self.statistics[:, side * len(FACTS)], 0)
 
 
 @dataclass(frozen=True)

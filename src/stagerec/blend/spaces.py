@@ -80,11 +80,11 @@ class Line(Space):
 
     def _distances(self) -> Floats:
         places = np.linspace(0, 1, N_BINS, dtype=np.float32)
-        return np.abs(places[:, None] - places)
+        return np.asarray(np.abs(places[:, None] - places))
 
     def _bins(self, situation: Situation) -> Codes:
         places = (situation.numbers[self.name] - self.low_) / self.width_ + 0.5
-        return np.clip(places, 0, N_BINS - 1).astype(np.int32)
+        return np.asarray(np.clip(places, 0, N_BINS - 1), np.int32)
 
     def _keep(self, features: list[Mixtures], heights: Floats) -> None:
         self.features_ = _evaluate(features, heights, self._distances())

@@ -1,5 +1,7 @@
 """The default model."""
 
+import numpy as np
+
 from ..data.training import TrainingSet
 from ..models.base import Model
 from ..models.bayesian.model import BayesianMF
@@ -12,6 +14,7 @@ from .combiner import Combiner
 from .held_out import Plan
 from .local_weights import LocalWeights
 
+SWEEPS = {"fast": 12, "default": 50, "best": 200}  # at a million ratings
 HIDDEN_SHARE = 0.02
 HELD_OUT = {"fast": 0, "default": 200_000, "best": 1_000_000}  # ratings wanted
 MAX_STAGES = {"fast": 15, "default": 120, "best": 400}
@@ -47,7 +50,9 @@ class StagewiseBlend(Blend):
     max_stages: int | None = whole(None, 0)
 
     def _default_members(self, data: TrainingSet) -> list[Model]:
-        factors = BayesianMF(n_sweeps={"fast": 20, "default": 100, "best": 300}[self.effort])
+        # Small data have broad posteriors, which take more sweeps to average and cost little.
+        n_sweeps = int(np.clip(SWEEPS[self.effort] * (1e6 / data.n_ratings) ** 0.45, SWEEPS[self.effort]*.6, SWEEPS[self.effort]*3))
+        factors = BayesianMF(n_sweeps=n_sweeps)
         return [factors, GaussianProcess(factors=factors), Neighbours(), BiasBaseline()]
 
     def _combiner(self) -> Combiner:

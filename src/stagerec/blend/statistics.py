@@ -1,5 +1,7 @@
 """Simple facts about each user's and each item's ratings."""
 
+from typing import Any
+
 import numpy as np
 
 from .._kernels.arrays import Floats
@@ -23,7 +25,7 @@ class Statistics(Part):
         self.typical_ = [float(rows.sums(x).sum() / total) for x in self._moments(rows.values)]
         super()._fit(data)
 
-    def _moments(self, values: Floats) -> list[Floats]:
+    def _moments(self, values: Floats) -> list[Any]:
         low, high = self.ends_
         return [values, values * values, values > high, values < low]
 

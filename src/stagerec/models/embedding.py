@@ -23,24 +23,24 @@ class Embedding(Part):
     sum over a row's columns to them.
     """
 
-    rank: int = whole(64)
+    rank: int | None = whole(None)
 
     def _fit(self, data: TrainingSet) -> None:
-        rng = self._rng()
-        self.bases_ = [self._basis(data, side, rng) for side in (USER, ITEM)]
+        rng, rank = self._rng(), self.rank or (112 if sum(data.shape) <= 200_000 else 48)
+        self.bases_ = [self._basis(data, side, rank, rng) for side in (USER, ITEM)]
         super()._fit(data)
 
-    def _basis(self, data: TrainingSet, side: int, rng: np.random.Generator) -> Floats:
+    def _basis(self, data: TrainingSet, side: int, rank: int, rng: np.random.Generator) -> Floats:
         rows, columns = data.rows(side), data.rows(1 - side)
         row_scale = _row_scale(rows)
         column_scale = ((columns.counts + 5.0) ** -0.15).astype(np.float32)[:, None]
-        basis = rng.standard_normal((len(columns), self.rank + 16), np.float32)
+        basis = rng.standard_normal((len(columns), rank + 16), np.float32)
         for _ in range(POWER_STEPS):
             image = sparse_product(rows, basis * column_scale) * row_scale**2
             basis = orthonormal(sparse_product(columns, image) * column_scale)
         basis *= column_scale
         _, axes = principal_axes(sparse_product(rows, basis) * row_scale)
-        return np.asarray(basis @ axes[:, : self.rank].astype(np.float32))
+        return np.asarray(basis @ axes[:, :rank].astype(np.float32))
 
     def _fit_rows(self, batch: Batch) -> Tables:
         basis = self.bases_[batch.side]

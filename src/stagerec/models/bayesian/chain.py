@@ -48,9 +48,8 @@ class Chain:
         for side in (USER, ITEM):
             prior, posterior = self.priors[side], self._solve(side, self.rng)
             self.means[side] = mean = posterior.mean
-            step = posterior.sample - mean
-            step *= np.sqrt((1 - RELAXATION**2) / prior.firmness)[:, None]
-            self.samples[side] = mean + step + RELAXATION * (self.samples[side] - mean)
+            fresh = (1 - RELAXATION**2) ** 0.5 * (posterior.sample - mean)
+            self.samples[side] = mean + fresh + RELAXATION * (self.samples[side] - mean)
             prior.sample(self.samples[side], self.rng)
             self._sample_noise(side, posterior.errors)
 
@@ -61,7 +60,7 @@ class Chain:
             self.samples[1 - side],
             precision=prior.precision,
             prior_mean=prior.means,
-            row_weight=self.precision * self.clarity[side] / prior.firmness,
+            row_weight=self.precision * self.clarity[side],
             column_weight=self.clarity[1 - side],
             rng=rng,
         )

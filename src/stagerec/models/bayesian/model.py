@@ -18,7 +18,8 @@ from .prior import RegressionPrior, evidence_ridge
 from .summary import Window, mean_product, run_windows
 
 BURN_IN = 0.15  # share of the sweeps
-TAIL_SHAPES = (5.0, None)  # users differ in how strong their tastes are; items gain nothing
+EMBEDDING_DAMPING = 5  # ratings
+NEWCOMER_SHARE = 0.02  # of future ratings, assumed to go to typical users or items not yet seen
 
 
 @dataclass(eq=False)
@@ -44,23 +45,23 @@ class BayesianMF(FactorModel):
     rank : int, optional
         By default 14, or 30 when users and items have 50 ratings or more on average.
     n_sweeps : int, default 100
-    embedding_rank : int, default 64
-        0 leaves the embedding out of the prior.
+    embedding_rank : int, optional
+        By default 112, or 48 above 200,000 users and items. 0 leaves the embedding out of the prior.
     uneven : bool, default True
-        Whether users and items each have their own noise level, and users their own prior
-        variance. With this off and `embedding_rank=0`, the model is plain BPMF with biases.
+        Whether users and items each have their own noise level. With this off and
+        `embedding_rank=0`, the model is plain BPMF with biases.
     """
 
     rank: int | None = whole(None, 1, 256)
     n_sweeps: int = whole(100)
-    embedding_rank: int = whole(64, 0, 512)
+    embedding_rank: int | None = whole(None, 0, 512)
     uneven: bool = choice(True, False)
 
     def _fit(self, data: TrainingSet) -> None:
         rng = self._rng()
         rank = self.rank or default_rank(data)
         self.embedding_ = None
-        if self.embedding_rank:
+        if self.embedding_rank != 0:
             embedding = Embedding(self.embedding_rank, random_state=self.random_state)
             self.embedding_ = embedding._fitted_to(data)
         batches = [data.batch(USER), data.batch(ITEM)]
@@ -81,17 +82,16 @@ class BayesianMF(FactorModel):
         priors, start = [], []
         for batch in batches:
             covariates, rows = self._covariates(batch), batch.rows
-            shape = TAIL_SHAPES[batch.side] if self.uneven else None
             groups = self._groups(batch.side, self._history_groups())
-            priors.append(RegressionPrior(covariates, groups, rows.counts > 0, rank + 1, shape))
+            priors.append(RegressionPrior(covariates, groups, rows.counts > 0, rank + 1))
             # Who rated what already hints at the main directions of taste.
             table = 0.1 * rng.standard_normal((len(rows), rank + 1), np.float32)
-            n_hints = min(rank, self.embedding_rank)
+            n_hints = min(rank, self._n_components)
             table[:, :n_hints] = 0.1 * covariates[:, 2 : 2 + n_hints]
             table[:, -1] = rows.sums(rows.values) / (rows.sums() + 5)
             start.append(table)
         chain = Chain([batch.rows for batch in batches], priors, start, self.uneven, rng)
-        for _ in range(1 if self.embedding_rank else 3):
+        for _ in range(1 if self.embedding_ else 3):
             chain.settle()
         return chain
 
@@ -99,7 +99,8 @@ class BayesianMF(FactorModel):
         for batch, side in zip(batches, windows, strict=True):
             for window in side:
                 window.table[batch.rows.counts == 0] = 0
-        factors = mean_product(*([w.table[:, :-1] for w in side] for side in windows), 2 * rank)
+        users, items = ([window.table[:, :-1] for window in side] for side in windows)
+        factors = mean_product(users, items, 2 * rank)
         self.priors_: list[SidePrior] = []
         for batch, own, side in zip(batches, factors, windows, strict=True):
             last = side[-1]
@@ -117,7 +118,8 @@ class BayesianMF(FactorModel):
     def _regress_on_features(self, batch: Batch, factors: Floats, biases: Any) -> Floats:
         # An empty row's embedding lies outside all that the prior has seen, so it is not used.
         covariates, groups = _with_ones(batch.features), self._groups(batch.side, [])
-        weights = batch.rows.sums()
+        # An unseen row is a newcomer, or as rare as those seen once (Good and Turing).
+        weights = batch.rows.sums() * (NEWCOMER_SHARE + (batch.rows.counts == 1))
         fits = [evidence_ridge(covariates, groups, y, weights) for y in (factors, biases[:, None])]
         return np.hstack(fits)
 
@@ -148,6 +150,10 @@ class BayesianMF(FactorModel):
             "noise": noise.astype(np.float32),
         }
 
+    @property
+    def _n_components(self) -> int:
+        return self.embedding_.bases_[USER].shape[1] if self.embedding_ else 0
+
     def _history(self, batch: Batch) -> Floats:
         """Each row's log count and embedding."""
         if self.embedding_ is None:
@@ -157,12 +163,15 @@ class BayesianMF(FactorModel):
 
     def _history_groups(self) -> list[int]:
         """The log count alone, then the embedding in bands that double in width."""
-        bands = [(4 + k).bit_length() - 2 for k in range(self.embedding_rank)]
+        bands = [(4 + k).bit_length() - 2 for k in range(self._n_components)]
         return [0, *bands] if bands else []
 
     def _covariates(self, batch: Batch) -> Floats:
         low, high, mean, spread = self.ranges_[batch.side]
         history = (np.clip(self._history(batch), low, high) - mean) / spread
+        # The embedding of a short row mostly names its few raters, and would let them overfit.
+        counts = batch.rows.counts[:, None].astype(np.float32)
+        history[:, 1:] *= counts / (counts + EMBEDDING_DAMPING)
         return _with_ones(history, batch.features)
 
     def _groups(self, side: int, history: list[int]) -> Codes:

@@ -12,41 +12,35 @@ START_PRECISION = 20.0
 
 
 class RegressionPrior:
-    """`x[r] ~ N(covariates[r] @ weights, (firmness[r] * precision)^-1)`, all of it sampled.
+    """`x[r] ~ N(covariates[r] @ weights, precision^-1)`, with all its parameters sampled.
 
     The precision has a Wishart prior. As in Macau (Simm et al. 2017), the weights have a
     matrix-normal prior, here with one Gamma-distributed penalty per group of covariates, so
-    that useless groups are switched off. Firmness is Gamma(shape, shape), which gives the
-    prior heavy tails, or 1 without a shape. Rows without ratings carry no evidence.
+    that useless groups are switched off. Rows without ratings carry no evidence.
     """
 
-    def __init__(
-        self, covariates: Floats, groups: Codes, rated: Mask, width: int, shape: float | None
-    ) -> None:
-        self.covariates, self.groups, self.rated, self.shape = covariates, groups, rated, shape
+    def __init__(self, covariates: Floats, groups: Codes, rated: Mask, width: int) -> None:
+        self.rated = rated[:, None].astype(np.float32)
+        self.covariates, self.groups = covariates * self.rated, groups
+        self.n_rated = int(rated.sum())
+        self.moments = np.pad(gram(self.covariates), (0, width))
         self.penalties = np.full(groups.max() + 1, START_PRECISION)
         self.precision = np.eye(width) * START_PRECISION
         self.weights = np.zeros((len(groups), width), np.float32)
         self.means = np.zeros((len(covariates), width), np.float32)
-        self.firmness = np.ones(len(covariates), np.float32)
 
     def sample(self, x: Floats, rng: np.random.Generator) -> None:
         """Draw every parameter given the rows' factors `x`."""
         n, width = len(self.groups), x.shape[1]
-        if self.shape:
-            away = x - self.means
-            distances = np.einsum("ij,ij->i", away @ self.precision.astype(np.float32), away)
-            self.firmness = sample_precisions(self.shape, width, distances, rng)
-        joint = np.hstack([self.covariates, x])
-        joint *= np.sqrt(self.firmness * self.rated)[:, None]
-        # One Cholesky factor holds the regression (top) and its residual scatter (bottom).
+        # One Cholesky factor of the joint moments holds the regression and its residual scatter.
+        moments = self.moments.copy()
+        moments[n:, :n], moments[n:, n:] = gram(x, self.covariates), gram(x * self.rated)
         ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
-        moments = gram(joint)
-        moments[np.diag_indices_from(moments)] += ridge + 1e-6 * np.diag(moments)
+        moments.flat[:: n + width + 1] += ridge + 1e-5 * moments.diagonal()
         root = np.linalg.cholesky(moments).T
         # Bartlett's decomposition of a Wishart draw, with the weights integrated out.
         bartlett = np.triu(rng.standard_normal((width, width)), 1)
-        np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(self.rated.sum() + 1 + np.arange(width))))
+        np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(self.n_rated + 1 + np.arange(width))))
         half = _solve_upper(root[n:, n:], bartlett)
         self.precision = half @ half.T
         noise = _solve_upper(half, rng.standard_normal((width, n)), transposed=True).T

@@ -15,15 +15,13 @@ from ..part import Tables
 from ..process_rows import Covariance, capped, predict_processes, solve_processes
 from .evidence import Sample, learn
 
-# Each parameter's start, and the spread of its log-normal prior. The first two are held
-# tightly: the likelihood would drop the embedding, which the factors have partly absorbed,
-# but validation error is lower with it.
-BLOCK_PRIORS = [(0.7, 0.15), (0.6, 0.1), (0.05, 0.7), (0.03, 0.7), (0.05, 1.0)]
+Prior = tuple[float, float]  # a parameter's start, and the spread of its log-normal prior
+BIAS_PRIOR, COUNT_PRIOR, FEATURE_PRIOR = (0.06, 0.5), (0.06, 0.5), (0.05, 1.0)
 ROUGH_PRIOR, CONSTANT_PRIOR, NOISE_PRIOR = (0.55, 0.3), (0.02, 0.7), (0.3, 0.7)
 DRIFT_PRIORS = {60: (0.04, 1.0), 3600: (0.025, 1.0), 86_400: (0.012, 1.0), 10**7: (0.01, 1.0)}
 N_FACTORS, N_COMPONENTS = 30, 32  # of the factors and of the embedding that the kernel sees
 SAMPLE_ROWS, SAMPLE_LENGTH = 96, 48
-TASTE_IN_MEAN = 0.3  # more would leave little but the factors' own overfit to model
+TASTE_IN_MEAN = 0.45  # more would leave little but the factors' own overfit to model
 
 
 @estimator
@@ -67,17 +65,23 @@ class GaussianProcess(Model):
             e / np.sqrt(v @ e**2 + np.float32(1e-9))
             for v, e in zip(variances, emphases, strict=True)
         ]
-        self._learn_kernel(len(blocks), {} if data.by_user.times is None else DRIFT_PRIORS)
+        # The fewer ratings a column has, the less its factors are worth beside its embedding.
+        # These priors are tight because the likelihood would drop the embedding, which the
+        # factors have partly absorbed, while validation error is lower with it.
+        trust = float(share @ (columns.rows.counts / (columns.rows.counts + 50)))
+        taste, audience = (trust**2, 0.15), (2.8 - 2.6 * trust, 0.1)
+        priors = [taste, audience, BIAS_PRIOR, COUNT_PRIOR, FEATURE_PRIOR][: len(blocks)]
+        self._learn_kernel(priors, {} if data.by_user.times is None else DRIFT_PRIORS)
         self._fit_side(1 - self._own)
         self._fit_side(self._own)
 
-    def _learn_kernel(self, n_blocks: int, drifts: dict[int, tuple[float, float]]) -> None:
-        priors = [*BLOCK_PRIORS[:n_blocks], ROUGH_PRIOR, CONSTANT_PRIOR, *drifts.values()]
+    def _learn_kernel(self, blocks: list[Prior], drifts: dict[int, Prior]) -> None:
+        priors = [*blocks, ROUGH_PRIOR, CONSTANT_PRIOR, *drifts.values()]
         start, spread = np.transpose([*priors, NOISE_PRIOR])
         seconds = np.array(list(drifts), np.float64)
         learned = learn(self._sample(seconds), start, spread).tolist()
         self.scales_ = [s * x**0.5 for s, x in zip(self.scales_, learned, strict=False)]
-        rough, constant, *amplitudes, self.noise_ = learned[n_blocks:]
+        rough, constant, *amplitudes, self.noise_ = learned[len(blocks) :]
         rates = np.column_stack([amplitudes, 1 / seconds]).astype(np.float32)
         self.covariance_ = Covariance(rough, constant, drifts=rates)
 
