@@ -1,4 +1,10 @@
 from . import datasets as datasets
+from .blend.paper.blends import ConstantBlend as ConstantBlend
+from .blend.paper.blends import ConvexBlend as ConvexBlend
+from .blend.paper.blends import FeatureWeightedBlend as FeatureWeightedBlend
+from .blend.paper.blends import InducedBlend as InducedBlend
+from .blend.paper.blends import ManualStagewiseBlend as ManualStagewiseBlend
+from .blend.paper.blends import SingleBest as SingleBest
 from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
 from .data.files.readers import read_features as read_features
 from .data.files.readers import read_pairs as read_pairs
@@ -20,6 +26,10 @@ from .evaluation.lists import top_n_metrics as top_n_metrics
 from .evaluation.metrics import evaluate as evaluate
 from .evaluation.metrics import mae as mae
 from .evaluation.metrics import rmse as rmse
+from .evaluation.plots import plot_error_by_count as plot_error_by_count
+from .evaluation.plots import plot_sweeps as plot_sweeps
+from .evaluation.plots import plot_weights as plot_weights
+from .evaluation.study.reproduce import reproduce as reproduce
 from .models.averages import Constant as Constant
 from .models.averages import ItemAverage as ItemAverage
 from .models.averages import UserAverage as UserAverage

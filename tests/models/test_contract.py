@@ -66,8 +66,10 @@ def test_thread_count_row_order_and_id_spelling_change_nothing(fitted):
 
 
 def test_rescaling_the_ratings_only_rescales_the_predictions(fitted):
-    other = clone(fitted).fit(TRAIN.assign(rating=TRAIN["rating"] * 25 - 25))
-    assert_allclose(other.predict(TEST) / 25 + 1, fitted.predict(TEST), atol=1e-3)
+    # The paper's angles between ratings depend on where the scale has its zero.
+    shift = 0 if isinstance(fitted, sr.InducedBlend | sr.ConvexBlend) else 1
+    other = clone(fitted).fit(TRAIN.assign(rating=(TRAIN["rating"] - shift) * 25))
+    assert_allclose(other.predict(TEST) / 25 + shift, fitted.predict(TEST), atol=1e-3)
 
 
 def test_weights_mute_spoiled_ratings(fitted):

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from . import fitting, serving
+from . import fitting, serving, study
 from .options import in_flags
 
 # Each entry takes its parser, adds arguments and returns the function to run.
@@ -19,6 +19,7 @@ COMMANDS = [
     serving.predict,
     serving.recommend,
     serving.explain,
+    study.reproduce,
 ]
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
