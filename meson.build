@@ -7,9 +7,5 @@ project(
 
 py = import('python').find_installation(pure: false)
 
-install_subdir(
-  'src/stagerec',
-  install_dir: py.get_install_dir(),
-  exclude_files: ['_kernels/meson.build'],
-)
+install_subdir('src/stagerec', install_dir: py.get_install_dir())
 subdir('src/stagerec/_kernels')
