@@ -6,6 +6,7 @@ import re
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 from unittest.mock import patch
@@ -47,6 +48,12 @@ def split(name, timestamps=False, test_size=0.2, seed=0):
     if name == "u1":
         return load("ml-100k/u1.base", timestamps), load("ml-100k/u1.test", timestamps)
     return sr.random_split(load(name, timestamps), test_size, seed)
+
+
+def available(module, options):
+    if not options.no_peers and not find_spec(module):
+        print(f"{module} is not installed")
+    return not options.no_peers and find_spec(module) is not None
 
 
 def blend(**params):
