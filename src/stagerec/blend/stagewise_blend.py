@@ -51,7 +51,13 @@ class StagewiseBlend(Blend):
 
     def _default_members(self, data: TrainingSet) -> list[Model]:
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        n_sweeps = int(np.clip(SWEEPS[self.effort] * (1e6 / data.n_ratings) ** 0.45, SWEEPS[self.effort]*.6, SWEEPS[self.effort]*3))
+        n_sweeps = int(
+            np.clip(
+                SWEEPS[self.effort] * (1e6 / data.n_ratings) ** 0.45,
+                SWEEPS[self.effort] * 0.6,
+                SWEEPS[self.effort] * 3,
+            )
+        )
         factors = BayesianMF(n_sweeps=n_sweeps)
         return [factors, GaussianProcess(factors=factors), Neighbours(), BiasBaseline()]
 
