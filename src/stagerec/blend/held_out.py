@@ -16,6 +16,7 @@ from .progress import progress
 from .statistics import FACTS, Statistics
 
 MAX_FOLD = 400_000  # ratings; weights gain nothing from more
+SMALL = 300_000  # ratings; below it, every rating of a hidden user or item is needed
 MAX_SIDE_BY_SIDE = 20_000_000  # ratings; beyond it, fits take turns to save memory
 
 
@@ -116,6 +117,8 @@ def _job(members: Sequence[Model], data: TrainingSet, plan: Plan, fold: int | No
     if not rest.by_user.sums().any():  # too few ratings to spare any
         rest = replace(data)
     fitted = [member._fitted_to(rest) for member in members]
+    if data.n_ratings < SMALL:
+        held |= hidden
     result = _predict(fitted, Statistics()._fitted_to(rest), data, np.flatnonzero(held))
     rest.release()
     return result

@@ -1,6 +1,7 @@
 """The default combiner: a ridge start, then shrunken stages in many spaces."""
 
 import numpy as np
+from scipy.special import softmax
 
 from .._kernels.arrays import Codes, Doubles, Floats
 from ..data.rows import ITEM, USER
@@ -17,6 +18,8 @@ WEIGHT_SPREAD, OFFSET_SPREAD = 0.3, 0.1
 N_SINGLE, N_PRODUCTS, N_CANDIDATES = 2, 2, 32  # groups drawn at each stage, and their size
 SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.5, 30, 0.2
 LEAST_GAIN = 6.0  # in residual variances; noise alone often gains less
+COLD_CORRELATION = 0.2  # between the errors on one cold user or item
+MEANS = [STATISTICS.index("user mean"), STATISTICS.index("item mean")]
 LEAST_ROWS = 2000  # with fewer, validation cannot tell a good stage from a lucky one
 
 
@@ -42,7 +45,7 @@ class LocalWeights(Combiner):
             self._induce(warm, names)
 
     def _induce(self, held: HeldOut, names: list[str]) -> None:
-        rng, start, n = self._rng(), self.starts_[0], len(names)
+        rng, start, n = self._rng(), self.starts_[0, :-2], len(names)
         situation = self._situation(held.evidence)
         spaces = [space._fitted_alone(self.data_) for space in self._spaces(situation)]
         survey = Survey(spaces, situation, rng)
@@ -78,7 +81,7 @@ class LocalWeights(Combiner):
         self.spaces_, self.columns_ = survey.freeze([stage.feature for stage in stages])
 
     def _situation(self, evidence: Evidence) -> Situation:
-        start = with_offset(evidence) @ self.starts_[0]
+        start = with_offset(evidence) @ self.starts_[0, :-2]
         numbers = dict(zip(STATISTICS, evidence.statistics.T, strict=True))
         numbers["prediction"] = start
         numbers["prediction above the user's mean"] = start - numbers["user mean"]
@@ -103,7 +106,9 @@ class LocalWeights(Combiner):
 
     def _weights(self, evidence: Evidence) -> Floats:
         regimes = _regimes(evidence)
-        weights = self.starts_.take(regimes, axis=0)
+        starts = self.starts_.take(regimes, axis=0)
+        weights = starts[:, :-2]
+        weights[:, -1] += np.einsum("ij,ij->i", starts[:, -2:], evidence.statistics[:, MEANS])
         if len(self.steps_):
             features = feature_values(self.spaces_, self.columns_, self._situation(evidence))
             weights += (features.T @ self.steps_) * (regimes == 0)[:, None]
@@ -116,14 +121,21 @@ def _regimes(evidence: Evidence) -> Codes:
 
 
 def _constant_weights(held: HeldOut, cold_side: int | None = None) -> Doubles:
-    """Ridge weights, shrunk towards the best member."""
-    design = with_offset(held.evidence)
-    errors = held.weights @ (held.evidence.predictions - held.ratings[:, None]) ** 2
-    variance = max(errors.min() / (held.weights.sum() + 1e-30), 1e-3)
-    penalty = variance / np.array([WEIGHT_SPREAD] * len(errors) + [OFFSET_SPREAD / 2]) ** 2
-    if cold_side is not None and len(held):
-        # The errors on one cold user or item go together, so they count as about one.
+    """Ridge weights on the members, 1, and the user's and the item's mean rating.
+
+    They are shrunk towards whichever is likeliest to be the best. A mean is used only when the
+    other side is cold: a user's mean then knows what members miss, which items the user picks.
+    """
+    design = np.column_stack([with_offset(held.evidence), held.evidence.statistics[:, MEANS]])
+    n = held.evidence.predictions.shape[1]
+    spreads = np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD / 4, 1e-9, 1e-9])
+    redundancy = 1.0
+    if cold_side is not None:
+        spreads[n + 2 - cold_side] = WEIGHT_SPREAD
         sizes = np.bincount(held.evidence.pairs.codes(cold_side))
-        penalty *= sizes @ sizes / len(held)
-    best = np.eye(design.shape[1])[errors.argmin()]
-    return ridge(design, held.ratings, held.weights, penalty, best)
+        redundancy += COLD_CORRELATION * (sizes @ (sizes - 1)) / max(len(held), 1)
+    errors = held.weights @ (design - held.ratings[:, None]) ** 2
+    errors[spreads < WEIGHT_SPREAD] = np.inf
+    variance = redundancy * max(errors.min() / (held.weights.sum() + 1e-30), 1e-3)
+    centre = softmax(-errors / (2 * variance))
+    return ridge(design, held.ratings, held.weights, variance / spreads**2, centre)

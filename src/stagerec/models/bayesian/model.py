@@ -10,12 +10,12 @@ from ...data.rows import ITEM, USER
 from ...data.storable import Storable
 from ...data.training import Batch, TrainingSet
 from ..embedding import Embedding, gram
-from ..factors import FactorModel, with_biases
+from ..factors import FactorModel, sparse_product, with_biases
 from ..params import choice, estimator, whole
 from ..part import Tables
 from .chain import NOISE_SHAPES, Chain, solve_side
 from .prior import RegressionPrior, evidence_ridge
-from .summary import Window, mean_product, run_windows
+from .summary import Window, run_windows, summarize
 
 BURN_IN = 0.15  # share of the sweeps
 EMBEDDING_DAMPING = 5  # ratings
@@ -24,12 +24,17 @@ NEWCOMER_SHARE = 0.02  # of future ratings, assumed to go to typical users or it
 
 @dataclass(eq=False)
 class SidePrior(Storable):
-    """What fold-in needs to know of one side. It refers to the table "state", the chain's last."""
+    """What fold-in needs to know of one side.
 
-    weights: Floats  # from covariates to the prior mean
+    A row is solved against the other side's "state", which is where the chain ended. The
+    "summary" of a row is its `[factors, bias]` over the whole chain.
+    """
+
+    weights: Floats  # from covariates to the prior mean of the state
     precision: Any
-    to_factors: Floats  # from the chain's coordinates to those of the table "factors"
-    cold: Floats  # from features to the state, for rows without ratings
+    to_summary: Floats  # from [1, state]
+    cold_state: Floats  # from [1, features], for rows without ratings
+    cold_summary: Floats
 
 
 @estimator
@@ -96,32 +101,30 @@ class BayesianMF(FactorModel):
         return chain
 
     def _summarize(self, batches: list[Batch], windows: list[list[Window]], rank: int) -> None:
-        for batch, side in zip(batches, windows, strict=True):
-            for window in side:
-                window.table[batch.rows.counts == 0] = 0
-        users, items = ([window.table[:, :-1] for window in side] for side in windows)
-        factors = mean_product(users, items, 2 * rank)
+        summaries = summarize(windows, [batch.rows.sums() for batch in batches], 2 * rank)
         self.priors_: list[SidePrior] = []
-        for batch, own, side in zip(batches, factors, windows, strict=True):
-            last = side[-1]
-            chain_factors = last.table[:, :-1]
-            inverse = np.linalg.pinv(gram(chain_factors), 1e-6, hermitian=True)
-            to_factors = (inverse @ gram(chain_factors, own)).astype(np.float32)
-            biases = sum(window.table[:, -1] for window in side) / len(side)
-            cold = self._regress_on_features(batch, chain_factors, biases)
+        for batch, summary, side in zip(batches, summaries, windows, strict=True):
+            last, rated = side[-1], batch.rows.counts > 0
+            state = _with_ones(last.table) * rated[:, None]
+            to_summary = np.linalg.pinv(gram(state), 1e-7, hermitian=True) @ gram(state, summary)
+            # People rate what suits them, and so will a newcomer: count that as part of the bias.
+            rated_sum = sparse_product(batch.rows, summaries[1 - batch.side][:, :-1])
+            typical = summary.copy()
+            typical[:, -1] += (rated_sum * summary[:, :-1]).sum(axis=1) / (batch.rows.counts + 1)
+            cold = [self._regress_on_features(batch, table) for table in (last.table, typical)]
             self.priors_.append(
-                SidePrior(last.prior_weights, last.prior_precision, to_factors, cold)
+                SidePrior(last.prior_weights, last.prior_precision, to_summary.astype("f"), *cold)
             )
             noise = sum(window.noise for window in side) / len(side)
-            self.tables_[batch.side] = self._tables(batch, own, biases, last.table, noise)
+            self.tables_[batch.side] = self._tables(batch, summary, last.table, noise)
 
-    def _regress_on_features(self, batch: Batch, factors: Floats, biases: Any) -> Floats:
-        # An empty row's embedding lies outside all that the prior has seen, so it is not used.
-        covariates, groups = _with_ones(batch.features), self._groups(batch.side, [])
+    def _regress_on_features(self, batch: Batch, table: Floats) -> Floats:
+        """The map to rows without ratings, whose embedding lies outside all that was fitted."""
         # An unseen row is a newcomer, or as rare as those seen once (Good and Turing).
         weights = batch.rows.sums() * (NEWCOMER_SHARE + (batch.rows.counts == 1))
-        fits = [evidence_ridge(covariates, groups, y, weights) for y in (factors, biases[:, None])]
-        return np.hstack(fits)
+        groups = self._groups(batch.side, [])[1:] - 1
+        parts = (table[:, :-1], table[:, -1:])  # features may tell the bias and not the taste
+        return np.hstack([evidence_ridge(batch.features, groups, y, weights) for y in parts])
 
     def _fit_rows(self, batch: Batch) -> Tables:
         prior, other, rows = self.priors_[batch.side], self.tables_[1 - batch.side], batch.rows
@@ -137,15 +140,15 @@ class BayesianMF(FactorModel):
         if self.uneven:  # a fit to few ratings has too small an error to be trusted
             trust = 2 * NOISE_SHAPES[batch.side] + state.shape[1]
             noise = (trust + self.precision_ * posterior.errors) / (trust + rows.sums())
-        return self._tables(batch, state[:, :-1] @ prior.to_factors, state[:, -1], state, noise)
+        return self._tables(batch, _with_ones(state) @ prior.to_summary, state, noise)
 
-    def _tables(self, batch: Batch, factors: Any, biases: Any, state: Any, noise: Any) -> Tables:
+    def _tables(self, batch: Batch, summary: Floats, state: Floats, noise: Any) -> Tables:
         prior, cold = self.priors_[batch.side], batch.rows.counts == 0
-        state[cold] = _with_ones(batch.features[cold]) @ prior.cold
-        factors[cold] = state[cold, :-1] @ prior.to_factors
-        biases[cold], noise[cold] = state[cold, -1], 1
+        features = _with_ones(batch.features[cold])
+        state[cold], summary[cold] = features @ prior.cold_state, features @ prior.cold_summary
+        noise[cold] = 1
         return {
-            "factors": with_biases(batch.side, factors, biases),
+            "factors": with_biases(batch.side, summary[:, :-1], summary[:, -1]),
             "state": state,
             "noise": noise.astype(np.float32),
         }

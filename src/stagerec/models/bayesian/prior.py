@@ -62,10 +62,19 @@ def _solve_upper(upper: Any, right: Any, transposed: bool = False) -> Any:
 
 
 def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Any) -> Floats:
-    """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates."""
+    """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates.
+
+    The first row of the result is the intercept, which is not penalized.
+    """
+    share = (weights / weights.sum()).astype(np.float32)
+    centre, mean = share @ covariates, share @ targets
+    if not len(groups):
+        return np.asarray(mean[None])
+    weights = np.sqrt(weights)  # slopes need many rows more than they need the right mix
     weights = weights * weights.sum() / (weights**2).sum()  # they add up to the effective rows
     root = np.sqrt(weights).astype(np.float32)[:, None]
-    covariates, targets = covariates * root, targets * root
+    share = (weights / weights.sum()).astype(np.float32)
+    covariates, targets = ((table - share @ table) * root for table in (covariates, targets))
     square, cross = gram(covariates), gram(covariates, targets)
     variance = float((targets**2).sum()) / weights.sum()
     penalties = np.full(groups.max() + 1, START_PRECISION)
@@ -75,4 +84,4 @@ def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: 
         used = np.bincount(groups, 1 - penalties[groups] * np.diag(inverse))
         sizes = np.bincount(groups, (fitted**2).sum(axis=1))
         penalties = np.clip(used * variance / (sizes + 1e-30), 1.0, 1e7)
-    return np.asarray(fitted, np.float32)
+    return np.vstack([mean - centre @ fitted, fitted], dtype=np.float32)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._kernels.arrays import Floats
+from ..._kernels.arrays import Doubles, Floats
 from ...data.rows import ITEM, USER
 from ..embedding import principal_axes
 from .chain import Chain
@@ -38,6 +38,25 @@ def run_windows(chain: Chain, n_sweeps: int) -> list[list[Window]]:
         for side in (USER, ITEM):
             windows[side].append(sides[side])
     return windows
+
+
+def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> list[Floats]:
+    """Each side's `[factors, bias]` for the mean prediction of all windows.
+
+    Factors are centred over the ratings, so that the biases are the main effects.
+    """
+    shares = [(side / side.sum()).astype(np.float32) for side in counts]
+    factors: list[list[Floats]] = [[], []]
+    biases: list[Any] = [0.0, 0.0]
+    for pair in zip(*windows, strict=True):
+        means = [share @ window.table for share, window in zip(shares, pair, strict=True)]
+        overall = means[USER][:-1] @ means[ITEM][:-1] + means[USER][-1] + means[ITEM][-1]
+        for side, window in enumerate(pair):
+            centred = (window.table - means[side]) * (counts[side] > 0)[:, None]
+            factors[side].append(centred[:, :-1])
+            biases[side] += centred[:, -1] + centred[:, :-1] @ means[1 - side][:-1] + overall / 2
+    products = mean_product(factors[USER], factors[ITEM], rank)
+    return [np.column_stack([f, b / len(factors[USER])]) for f, b in zip(products, biases, strict=True)]
 
 
 def mean_product(users: list[Floats], items: list[Floats], rank: int) -> list[Floats]:
