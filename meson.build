@@ -7,5 +7,13 @@ project(
 
 py = import('python').find_installation(pure: false)
 
-install_subdir('src/stagerec', install_dir: py.get_install_dir())
 subdir('src/stagerec/_kernels')
+
+build_only = []
+foreach name : ['meson.build', 'corating.h', 'vector.h', 'vector.pxd']
+  build_only += f'_kernels/@name@'
+endforeach
+foreach kernel : scalar_kernels + vector_kernels
+  build_only += f'_kernels/@kernel@.pyx'
+endforeach
+install_subdir('src/stagerec', install_dir: py.get_install_dir(), exclude_files: build_only)
