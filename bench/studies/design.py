@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 from sklearn.base import clone
-from stagerec.blend.paper.manual import FeatureWeights
 
 import stagerec as sr
 from stagerec._kernels.threads import threads
 from stagerec.blend import spaces
 from stagerec.blend.held_out import Evidence, rehearse
 from stagerec.blend.local_weights import LocalWeights
+from stagerec.blend.paper.manual import FeatureWeights
 from stagerec.data.pairs import pair_columns
 from stagerec.data.training import TrainingSet
 from stagerec.models import links

@@ -5,6 +5,7 @@ from .blend.paper.blends import FeatureWeightedBlend as FeatureWeightedBlend
 from .blend.paper.blends import InducedBlend as InducedBlend
 from .blend.paper.blends import ManualStagewiseBlend as ManualStagewiseBlend
 from .blend.paper.blends import SingleBest as SingleBest
+from .blend.prediction_blend import PredictionBlend as PredictionBlend
 from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
 from .data.files.readers import read_features as read_features
 from .data.files.readers import read_pairs as read_pairs

@@ -182,9 +182,7 @@ class Blend(Model):
         out. With timestamps, these are the stages used when they are given.
         """
         self._data()
-        columns = ["member", "where", "beta", "validation_rmse"]
-        stages = pd.DataFrame(self.combiners_[-1].record_, columns=columns)
-        return stages.set_axis(pd.RangeIndex(1, len(stages) + 1, name="stage"))
+        return self.combiners_[-1]._stage_table()
 
     def describe(self, n_stages: int = 10) -> str:
         """A readable account of the members and of the first stages, which matter most."""

@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from .._kernels.arrays import Doubles, Floats
 from ..data.training import TrainingSet
@@ -32,6 +33,10 @@ class Combiner(Part):
     def _note(self, term: str, where: str, beta: float, error: float) -> None:
         """Record a stage: `beta` times `term`, at full strength in the middle of `where`."""
         self.record_.append((term, where, beta, error * self.data_.scale.spread))
+
+    def _stage_table(self) -> pd.DataFrame:
+        stages = pd.DataFrame(self.record_, columns=["member", "where", "beta", "validation_rmse"])
+        return stages.set_axis(pd.RangeIndex(1, len(stages) + 1, name="stage"))
 
     def _combine(self, evidence: Evidence) -> Floats:
         combined: Floats = np.einsum("ij,ij->i", self._weights(evidence), with_offset(evidence))

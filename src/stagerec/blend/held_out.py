@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
-import joblib
 import numpy as np
 
 from .._kernels.arrays import Floats, Mask
 from .._kernels.threads import run_jobs
 from ..data.training import Pairs, TrainingSet
 from ..models.base import Model
+from ..models.part import signature
 from .progress import progress
 from .statistics import FACTS, Statistics
 
@@ -27,17 +27,18 @@ class Evidence:
     pairs: Pairs
     predictions: Floats  # one column per member
     statistics: Floats  # the `STATISTICS` of the ratings that the members saw
+    timing: Floats | None = None  # `TIMING`
 
     @classmethod
     def gather(cls, members: Sequence[Model], statistics: Statistics, pairs: Pairs) -> Self:
         predictions = np.column_stack([member._scores(pairs) for member in members])
-        return cls(pairs, predictions, statistics._of(pairs))
+        return cls(pairs, predictions, statistics._of(pairs), statistics._timing(pairs))
 
     def __len__(self) -> int:
         return len(self.pairs)
 
     def __getitem__(self, rows: Any) -> "Evidence":
-        return Evidence(self.pairs[rows], self.predictions[rows], self.statistics[rows])
+        return Evidence(*(None if part is None else part[rows] for part in vars(self).values()))
 
     def cold(self, side: int) -> Mask:
         """Whether each pair's user, or item, had no ratings."""
@@ -90,7 +91,7 @@ class Rehearsal:
 
 def rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehearsal:
     """Fit the members to all ratings and to each fold. Blends of equal members share the work."""
-    key = joblib.hash((members, plan))
+    key = signature([members, plan])
     if key not in data.fitted:
         data.fitted[key] = _rehearse(members, data, plan)
     rehearsal: Rehearsal = data.fitted[key]

@@ -11,7 +11,7 @@ from .held_out import Evidence, HeldOut
 from .induction import Group, Survey, feature_values
 from .spaces import Angles, Line, Situation, Space
 from .stagewise import Problem, fit_stages
-from .statistics import STATISTICS
+from .statistics import STATISTICS, TIMING
 
 # Prior standard deviations, which shrink every weight by the amount of evidence for it.
 WEIGHT_SPREAD, OFFSET_SPREAD = 0.3, 0.1
@@ -87,6 +87,8 @@ class LocalWeights(Combiner):
         numbers["prediction above the user's mean"] = start - numbers["user mean"]
         numbers["prediction above the item's mean"] = start - numbers["item mean"]
         numbers["log disagreement"] = np.log(evidence.predictions.std(axis=1) + 0.02)
+        if evidence.timing is not None:
+            numbers.update(zip(TIMING, evidence.timing.T, strict=True))
         return Situation(evidence.pairs, numbers)
 
     def _spaces(self, situation: Situation) -> list[Space]:

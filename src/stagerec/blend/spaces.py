@@ -95,7 +95,7 @@ class Line(Space):
     def _describe(self, feature: Mixtures) -> str:
         centre = self.origin + self.unit * (self.low_ + feature.modes[0, 0] * self.width_)
         reach = self.unit * feature.bandwidths[0] * (N_BINS - 1) * self.width_
-        return f"{self.name} within {reach:.3g} of {centre:.3g}"
+        return f"{self.name} within {reach:.3g} of {centre:.4g}"
 
 
 @estimator

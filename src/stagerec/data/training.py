@@ -123,7 +123,7 @@ class TrainingSet(Storable):
         return self.by_user.transposed()
 
     @cached_property
-    def fitted(self) -> dict[str, Any]:
+    def fitted(self) -> dict[Any, Any]:
         """Parts already fitted to these ratings, so that members can share them."""
         return {}
 

@@ -68,8 +68,9 @@ class Model(Part):
         with threads(self.n_jobs):
             fitted._train(data)
         data.release()
-        params = self.get_params(deep=False)  # type: ignore[no-untyped-call]
-        self.__dict__ = vars(fitted) | params
+        vars(self).pop("_picks", None)
+        params = self._params()
+        vars(self).update({k: v for k, v in vars(fitted).items() if k not in params})
         return self
 
     def predict(self, users: Any, items: Any = None, timestamps: Any = None) -> Doubles:

@@ -2,12 +2,11 @@
 
 import copy
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import KW_ONLY
 from numbers import Integral
 from typing import Any, Self
 
-import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 
@@ -51,6 +50,10 @@ class Part(Storable, BaseEstimator):
     def _fit_side(self, side: int) -> None:
         self.tables_[side] = self._fit_rows(self.data_.batch(side))
 
+    def _params(self) -> dict[str, Any]:
+        params: dict[str, Any] = BaseEstimator.get_params(self, deep=False)
+        return params
+
     def _rng(self) -> np.random.Generator:
         """This part's random numbers. Without a seed of its own it follows the outer model's."""
         seed = self.data_.seed if self.random_state is None else draw_seed(self.random_state)
@@ -70,7 +73,7 @@ class Part(Storable, BaseEstimator):
 
     def _fitted_to(self, data: TrainingSet) -> Self:
         """A fitted clone. Parts with equal parameters are fitted once and shared."""
-        key = joblib.hash(clone(self))
+        key = signature(self)
         if key not in data.fitted:
             data.fitted[key] = self._fitted_alone(data)
         shared: Self = data.fitted[key]
@@ -125,6 +128,16 @@ class Part(Storable, BaseEstimator):
         for side, tables in enumerate(getattr(self, "tables_", [])):
             if any(len(table) != self.data_.shape[side] for table in tables.values()):
                 raise ValueError(f"a table of {type(self).__name__} has the wrong number of rows")
+
+
+def signature(value: Any) -> Hashable:
+    """Equal for parts, or lists of them, that would be fitted alike."""
+    if isinstance(value, Part):
+        params = value._params()
+        return type(value), signature([params[name] for name in params if name != "n_jobs"])
+    if isinstance(value, list | tuple):
+        return tuple(map(signature, value))
+    return (type(value), value) if isinstance(value, Hashable) else object()
 
 
 def draw_seed(random_state: Any) -> int:

@@ -56,7 +56,9 @@ def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> 
             factors[side].append(centred[:, :-1])
             biases[side] += centred[:, -1] + centred[:, :-1] @ means[1 - side][:-1] + overall / 2
     products = mean_product(factors[USER], factors[ITEM], rank)
-    return [np.column_stack([f, b / len(factors[USER])]) for f, b in zip(products, biases, strict=True)]
+    return [
+        np.column_stack([f, b / len(factors[USER])]) for f, b in zip(products, biases, strict=True)
+    ]
 
 
 def mean_product(users: list[Floats], items: list[Floats], rank: int) -> list[Floats]:

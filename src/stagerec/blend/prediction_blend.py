@@ -1,0 +1,90 @@
+"""Stagewise weights for predictions that were made elsewhere."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from .._kernels.arrays import Doubles, Floats
+from .._kernels.threads import threads
+from ..data.columns import is_frame
+from ..data.ratings import as_ratings
+from ..data.training import Pairs, TrainingSet
+from ..models.part import draw_seed
+from .held_out import Evidence, HeldOut
+from .local_weights import LocalWeights
+from .statistics import Statistics
+
+
+class PredictionBlend(BaseEstimator):
+    """The weights of `StagewiseBlend`, learned from a plain matrix of predictions.
+
+    Use it to blend models from any other library.
+
+    Parameters
+    ----------
+    max_stages : int, default 120
+    random_state : int, optional
+    n_jobs : int, default -1
+
+    Attributes
+    ----------
+    stages_ : data frame
+        As for `StagewiseBlend`.
+    """
+
+    def __init__(self, max_stages: int = 120, *, random_state: Any = None, n_jobs: int = -1):
+        self.max_stages, self.random_state, self.n_jobs = max_stages, random_state, n_jobs
+
+    def fit(self, train: Any, held_out: Any, predictions: Any) -> Self:
+        """Learn the weights.
+
+        Parameters
+        ----------
+        train : Ratings or data frame
+            What the other models were fitted to.
+        held_out : Ratings or data frame
+            Ratings that they have not seen.
+        predictions : array or data frame
+            One row per held-out rating, in order, and one column per model.
+        """
+        held = as_ratings(held_out)
+        data = TrainingSet.build(as_ratings(train), [None, None], draw_seed(self.random_state))
+        frame = held.to_frame()
+        pairs = data.pairs(frame["user"], frame["item"])
+        names = predictions.columns if is_frame(predictions) else range(np.shape(predictions)[-1])
+        self.names_ = list(names)
+        weights = np.ones(len(held)) if held.weights is None else held.weights / held.weights.mean()
+        with threads(self.n_jobs):
+            self.statistics_ = Statistics()._fitted_to(data)
+            evidence = self._evidence(pairs, predictions)
+            rows = HeldOut(
+                evidence, data.scale.standardize(held.values), weights.astype(np.float32)
+            )
+            rows = rows[np.lexsort((held.item_codes, held.user_codes))]
+            combiner = LocalWeights(self.max_stages)
+            self.combiner_ = combiner._learned_from(data, rows, list(map(str, self.names_)))
+        data.release()
+        self.stages_: pd.DataFrame = self.combiner_._stage_table()
+        return self
+
+    def predict(self, users: Any, items: Any, predictions: Any) -> Doubles:
+        """Blend the same models' predictions for these pairs."""
+        check_is_fitted(self, "combiner_")
+        data = self.combiner_.data_
+        with threads(self.n_jobs):
+            scores = self.combiner_._combine(self._evidence(data.pairs(users, items), predictions))
+        return data.scale.clip(data.scale.restore(scores))
+
+    def _evidence(self, pairs: Pairs, predictions: Any) -> Evidence:
+        if is_frame(predictions) and set(predictions.columns) == set(self.names_):
+            predictions = predictions[self.names_]
+        elif is_frame(predictions) and self.names_ != list(range(len(self.names_))):
+            raise ValueError(f"predictions must have the columns {self.names_}")
+        matrix = check_array(predictions, input_name="predictions")
+        if matrix.shape != (wanted := (len(pairs), len(self.names_))):
+            raise ValueError(f"predictions must have shape {wanted}, not {matrix.shape}")
+        scores: Floats = self.statistics_.data_.scale.standardize(matrix)
+        return Evidence(pairs, scores, self.statistics_._of(pairs))
