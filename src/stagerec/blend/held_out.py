@@ -38,7 +38,8 @@ class Evidence:
         return len(self.pairs)
 
     def __getitem__(self, rows: Any) -> "Evidence":
-        return Evidence(*(None if part is None else part[rows] for part in vars(self).values()))
+        timing = None if self.timing is None else self.timing[rows]
+        return Evidence(self.pairs[rows], self.predictions[rows], self.statistics[rows], timing)
 
     def cold(self, side: int) -> Mask:
         """Whether each pair's user, or item, had no ratings."""

@@ -135,7 +135,7 @@ def _constant_weights(held: HeldOut, cold_side: int | None = None) -> Doubles:
     if cold_side is not None:
         spreads[n + 2 - cold_side] = WEIGHT_SPREAD
         sizes = np.bincount(held.evidence.pairs.codes(cold_side))
-        redundancy += COLD_CORRELATION * (sizes @ (sizes - 1)) / max(len(held), 1)
+        redundancy += COLD_CORRELATION * float(sizes @ (sizes - 1)) / max(len(held), 1)
     errors = held.weights @ (design - held.ratings[:, None]) ** 2
     errors[spreads < WEIGHT_SPREAD] = np.inf
     variance = redundancy * max(errors.min() / (held.weights.sum() + 1e-30), 1e-3)

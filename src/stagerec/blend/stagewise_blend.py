@@ -1,11 +1,14 @@
 """The default model."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from ..data.training import TrainingSet
 from ..models.base import Model
-from ..models.bayesian.model import BayesianMF
+from ..models.bayesian.model import BayesianMF, default_rank
 from ..models.bias_baseline import BiasBaseline
+from ..models.hybrid.model import HybridMF
 from ..models.neighbours import Neighbours
 from ..models.params import choice, estimator, whole
 from ..models.process.model import GaussianProcess
@@ -14,10 +17,20 @@ from .combiner import Combiner
 from .held_out import Plan
 from .local_weights import LocalWeights
 
-SWEEPS = {"fast": 12, "default": 50, "best": 200}  # at a million ratings
-HIDDEN_SHARE = 0.02
-HELD_OUT = {"fast": 0, "default": 200_000, "best": 1_000_000}  # ratings wanted
-MAX_STAGES = {"fast": 15, "default": 120, "best": 400}
+HIDDEN_SHARE = 0.02  # of the users and items, in each fold
+
+
+class Effort(NamedTuple):
+    n_sweeps: int  # at a million ratings
+    n_held_out: int
+    max_stages: int
+
+
+EFFORTS = {
+    "default": Effort(50, 200_000, 120),
+    "fast": Effort(14, 0, 15),
+    "best": Effort(200, 1_000_000, 400),
+}
 
 
 @estimator
@@ -46,23 +59,24 @@ class StagewiseBlend(Blend):
         The chosen stages; `describe()` puts them in words.
     """
 
-    effort: str = choice("default", "fast", "best")
+    effort: str = choice(*EFFORTS)
     max_stages: int | None = whole(None, 0)
 
     def _default_members(self, data: TrainingSet) -> list[Model]:
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        n_sweeps = int(
-            np.clip(
-                SWEEPS[self.effort] * (1e6 / data.n_ratings) ** 0.45,
-                SWEEPS[self.effort] * 0.6,
-                SWEEPS[self.effort] * 3,
-            )
-        )
-        factors = BayesianMF(n_sweeps=n_sweeps)
-        return [factors, GaussianProcess(factors=factors), Neighbours(), BiasBaseline()]
+        stretch = np.clip((1e6 / data.n_ratings) ** 0.45, 0.6, 3)
+        factors = BayesianMF(n_sweeps=int(EFFORTS[self.effort].n_sweeps * stretch))
+        members = [factors, GaussianProcess(factors=factors), Neighbours(), BiasBaseline()]
+        if self.effort == "best":
+            factors.rank = default_rank(data) + 16
+            return [*members, GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
+        if data.is_dense:  # neighbours then add under 0.001, and the factors alone come close
+            del members[1 if self.effort == "fast" else 2 : 3]
+        return members
 
     def _combiner(self) -> Combiner:
-        return LocalWeights(MAX_STAGES[self.effort] if self.max_stages is None else self.max_stages)
+        usual = EFFORTS[self.effort].max_stages
+        return LocalWeights(usual if self.max_stages is None else self.max_stages)
 
     def _plan(self, data: TrainingSet) -> Plan:
-        return Plan.holding(HELD_OUT[self.effort], data.n_ratings, HIDDEN_SHARE)
+        return Plan.holding(EFFORTS[self.effort].n_held_out, data.n_ratings, HIDDEN_SHARE)

@@ -87,7 +87,7 @@ class TrainingSet(Storable):
     encoders: list[FeatureEncoder | None]
     features: list[Floats]
     seed: int
-    rehearsal: bool = False  # only for held-out predictions, so members may cut corners
+    n_withheld: int = 0  # if any, the fit is a rehearsal, and members may cut corners
 
     @classmethod
     def build(cls, ratings: Ratings, tables: list[Any], seed: int) -> Self:
@@ -117,6 +117,11 @@ class TrainingSet(Storable):
     @property
     def n_ratings(self) -> int:
         return len(self.by_user.indices)
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether users and items have 50 ratings or more on average."""
+        return self.n_ratings + self.n_withheld >= 50 * sum(self.shape)
 
     @cached_property
     def by_item(self) -> Rows:
@@ -151,7 +156,8 @@ class TrainingSet(Storable):
     def keep(self, entries: Mask) -> Self:
         """The same users and items with only the marked entries of `by_user`, to rehearse on."""
         rows = self.by_user.keep(entries)
-        return replace(self, by_user=rows, item_counts=rows.column_counts(), rehearsal=True)
+        n_withheld = self.n_ratings - len(rows.indices)
+        return replace(self, by_user=rows, item_counts=rows.column_counts(), n_withheld=n_withheld)
 
     def encode(self, side: int, ids: Any) -> Codes:
         return self.ids[side].lookup(ids, SIDE_NAMES[side]) + np.int32(1)

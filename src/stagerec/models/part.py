@@ -130,7 +130,7 @@ class Part(Storable, BaseEstimator):
                 raise ValueError(f"a table of {type(self).__name__} has the wrong number of rows")
 
 
-def signature(value: Any) -> Hashable:
+def signature(value: Any) -> Any:
     """Equal for parts, or lists of them, that would be fitted alike."""
     if isinstance(value, Part):
         params = value._params()

@@ -51,7 +51,7 @@ class BayesianMF(FactorModel):
         By default 14, or 30 when users and items have 50 ratings or more on average.
     n_sweeps : int, default 100
     embedding_rank : int, optional
-        By default 112, or 48 above 200,000 users and items. 0 leaves the embedding out of the prior.
+        By default 112, or 48 above 200,000 users and items. 0 leaves it out of the prior.
     uneven : bool, default True
         Whether users and items each have their own noise level. With this off and
         `embedding_rank=0`, the model is plain BPMF with biases.
@@ -73,7 +73,7 @@ class BayesianMF(FactorModel):
         self.ranges_ = [_measure(self._history(b)[b.rows.counts > 0]) for b in batches]
         chain = self._start_chain(batches, rank, rng)
         n_sweeps = self.n_sweeps
-        if data.rehearsal:
+        if data.n_withheld:
             n_sweeps = min(n_sweeps, max(n_sweeps // 4, 10))
         burn_in = int(n_sweeps * BURN_IN)
         for _ in range(burn_in):
@@ -186,7 +186,7 @@ class BayesianMF(FactorModel):
 
 def default_rank(data: TrainingSet) -> int:
     # With the bias and the target, these ranks fill whole vector registers.
-    return 30 if data.n_ratings >= 50 * sum(data.shape) else 14
+    return 30 if data.is_dense else 14
 
 
 def _measure(history: Floats) -> Floats:
