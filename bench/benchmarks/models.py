@@ -3,6 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 import stagerec as sr
 
 from .common import SETTINGS, SIZES, _Benchmark, features, split
@@ -37,6 +39,20 @@ class Predict(_Benchmark):
     def setup(self, size, name):
         train, test = split(size)
         self.work = partial(MODELS[name](**SETTINGS).fit(train).predict, test)
+
+
+class BlendPredictions(_Benchmark):
+    params = (list(SIZES), ["fit", "predict"])
+
+    def setup(self, size, name):
+        train, held = split(size)
+        table = np.column_stack(
+            [m.fit(train).predict(held) for m in (sr.PMF(**SETTINGS), sr.BiasBaseline())]
+        )
+        blend, pairs = sr.PredictionBlend(**SETTINGS), held.to_frame()
+        self.work = partial(blend.fit, train, held, table)
+        if name == "predict":
+            self.work = partial(self.work().predict, pairs["user"], pairs["item"], table)
 
 
 ON_TEST_PAIRS = ["predict_members", "predict_interval", "explain", "score"]

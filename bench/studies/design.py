@@ -128,13 +128,15 @@ def approximations(_):
     """What large data bring about, forced on ML-1M. Each may cost .002."""
     train, test = split("ml-1m")
     members = blend()._default_members(coded(train))
+    if not any(isinstance(member, sr.Neighbours) for member in members):
+        members.append(sr.Neighbours())  # as on wide data, where links are cut short
     short = [clone(m).set_params(max_row=512) if hasattr(m, "max_row") else m for m in members]
     few_links = [partial(patch.multiple, links, FREE_LINKS=50 * train.n_items, LINKS_PER_RATING=0)]
     few_links += [partial(patch.multiple, links, FREE_CORATINGS=0, CORATINGS_PER_RATING=200)]
     few_landmarks = [partial(patch.object, spaces, "MAX_DISTANCES", 32 * train.n_users)]
     results = {}
     for name, (used, patches) in {
-        "default": (members, []),
+        "none forced": (members, []),
         "rows of at most 512": (short, []),
         "50 links an item, 200 co-ratings a rating": (members, few_links),
         "32 landmark users": (members, few_landmarks),
