@@ -7,7 +7,7 @@ import numpy as np
 
 import stagerec as sr
 
-from .common import SETTINGS, SIZES, _Benchmark, features, split
+from .common import SETTINGS, SIZES, _Benchmark, features, ratings, split
 
 EXPORTS = {name: getattr(sr, name) for name in dir(sr)}
 MODELS = {
@@ -84,3 +84,10 @@ class Serve(_Benchmark):
         self.model = sr.load(self.path)
         self.history = self.test.to_frame().drop_duplicates("item").head(50).assign(user=-1)
         self.work = partial(OPERATIONS[name], self)
+
+
+class Study(_Benchmark):
+    params = (list(SIZES), ["reproduce"])
+
+    def setup(self, size, _):
+        self.work = partial(sr.reproduce, ratings(size), n_splits=2, **SETTINGS)
