@@ -182,6 +182,7 @@ def serving(_):
     top_n = predict = None
     if Cmfrec.installed():
         factors = Cmfrec(train, **ALS).fit()
+        factors.model.nthreads = 1  # a second thread makes these short calls slower
         seen = factors.matrix.tolil().rows
         seen = [np.array(items, np.int32) for items in seen]
 

@@ -6,7 +6,7 @@ from libc.math cimport sqrtf
 from libc.string cimport memset
 
 from stagerec._kernels.vector cimport (
-    LANES, aligned, inverse_root, padded, scaled_copy, splat, tile, vec,
+    LANES, aligned, inverse_root, load, padded, splat, store, tile, vec,
 )
 
 cdef enum:
@@ -23,8 +23,7 @@ def solve_rows(
     const int[::1] indices,
     const float[::1] values,
     const float[::1] weights,
-    const float[:, ::1] design,
-    const float[::1] shift,
+    const float[:, ::1] table,
     const float[::1] column_scale,
     const float[::1] row_weight,
     const float[:, ::1] precision,
@@ -36,14 +35,15 @@ def solve_rows(
 ):
     """For each row, the Gaussian posterior of x in `values - shift = design @ x + error`.
 
+    `table` holds `[design, -shift]`, padded with zeros to whole vectors.
     Rating j in column c weighs `row_weight * weights[j] * column_scale[c] ** 2`; `weights` may
     be None. Writes the posterior mean, a sample made from standard normal `noise`, and the
     sample's weighted squared error without `row_weight`. Without `noise` the sample is the mean.
     """
-    cdef Py_ssize_t n = indptr.shape[0] - 1, d = design.shape[1]
-    if not (d == precision.shape[0] == precision.shape[1] and d > 0):
+    cdef Py_ssize_t n = indptr.shape[0] - 1, d = precision.shape[0]
+    cdef Py_ssize_t width = padded(d + 1), size = tri(d + 1), last = width - LANES
+    if not (d == precision.shape[1] > 0 and table.shape[1] >= width):
         raise ValueError("the prior does not match the design")
-    cdef Py_ssize_t width = padded(d + 1), size = tri(d + 1)
     cdef float[::1] scratch = np.zeros(
         (GATHERED + d + 1) * width + (2 * size + 3 * (d + 1) + 1) * LANES + 16, np.float32
     )
@@ -58,7 +58,10 @@ def solve_rows(
     cdef vec *scale = prior + d + 1
     cdef Py_ssize_t batch, lane, lanes, row, start, stop, count, j, r, c, column
     cdef float root
+    cdef const float *source
     cdef float *target
+    cdef vec at_target = splat(0)
+    (<float *>&at_target)[d - last] = 1
 
     with nogil:
         for batch in range((n + LANES - 1) // LANES):
@@ -76,8 +79,11 @@ def solve_rows(
                         root = column_scale[column]
                         if weights is not None:
                             root *= sqrtf(weights[start + j])
-                        scaled_copy(&design[column, 0], root, gathered + j * width, d)
-                        gathered[j * width + d] = root * (values[start + j] - shift[column])
+                        source, target = &table[column, 0], gathered + j * width
+                        for c in range(last // LANES):
+                            store(target + c * LANES, splat(root) * load(source + c * LANES))
+                        store(target + last, splat(root) * (
+                            load(source + last) + splat(values[start + j]) * at_target))
                     for j in range(width // LANES):
                         c = j * LANES
                         tile(d + 1 - c, gathered + c, width, gathered + c, width, count,

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._kernels import scoring
 from .._kernels.arrays import Codes, Doubles, Floats, Mask
+from .._kernels.padding import padded
 from .._kernels.threads import even_ranges, run
 from .progress import progress
 
@@ -106,7 +107,7 @@ class Product:
 
     def sums(self, problem: Problem) -> tuple[Floats, Floats]:
         n = len(self.left.values)
-        left, right = (_in_lanes(side.values) for side in (self.left, self.right))
+        left, right = (padded(side.values.T) for side in (self.left, self.right))
 
         def part(rows: slice) -> Floats:
             out = np.zeros((2, problem.n_basis, left.shape[1]), np.float32)
@@ -127,12 +128,6 @@ class Product:
 
     def feature(self, k: int) -> Floats:
         return self.left.feature(k) * self.right.feature(k)
-
-
-def _in_lanes(values: Floats) -> Floats:
-    table = np.zeros((values.shape[1], len(values) + -len(values) % 16), np.float32)
-    table[:, : len(values)] = values.T
-    return table
 
 
 @dataclass(frozen=True)

@@ -69,9 +69,7 @@ class Ratings:
         self.scale = None if scale is None else as_scale(scale)
         self.users, self.user_codes = IdIndex.factorize(given["user"], "user id")
         self.items, self.item_codes = IdIndex.factorize(given["item"], "item id")
-        repeated = (
-            self._repeated_rows()
-        )  # first, so that its scratch space adds nothing to the peak
+        repeated = self._repeated_rows()  # first, so that its scratch adds nothing to the peak
         self.values = as_numbers(given["rating"], "rating")
         self.timestamps = None if timestamps is None else as_timestamps(given["timestamp"])
         self.weights = None if weights is None else as_numbers(given["weight"], "weight")
@@ -186,6 +184,8 @@ class Ratings:
 
     def _repeated_rows(self) -> NDArray[np.intp]:
         keys = self._pair_keys()
+        if (keys[1:] > keys[:-1]).all():  # files are often sorted already
+            return np.empty(0, np.intp)
         keys.sort()
         keys = keys[1:][keys[1:] == keys[:-1]]
         if not len(keys):

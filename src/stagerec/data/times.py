@@ -28,7 +28,9 @@ def as_timestamps(values: Any, dayfirst: bool | None = None) -> NDArray[np.float
     cells = as_cells(values, "timestamp")
     seconds = parse_numbers(cells)
     for _ in ("milliseconds", "microseconds", "nanoseconds"):
-        seconds[_too_large(seconds)] /= 1000
+        if not (large := _too_large(seconds)).any():
+            break
+        seconds[large] /= 1000
     if (dated := np.isnan(seconds)).any():
         dates = cells[dated]
         dayfirst = day_comes_first(dates) if dayfirst is None else dayfirst

@@ -18,7 +18,7 @@ from .study.trials import COMBINERS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-NEEDS_MATPLOTLIB = "plots need matplotlib; install stagerec[plot]"
+NEEDS_MATPLOTLIB = "plots need matplotlib: pip install matplotlib"
 MAX_SHOWN, N_PARTNERS = 2000, 50  # users or items on an axis, and pairs averaged for each
 SWEEP_LABELS = {"users": "User count", "items": "Item count", "density": "Density"}
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._kernels import products, solve
 from .._kernels.arrays import Codes, Floats
+from .._kernels.padding import padded
 from .._kernels.threads import costed_ranges, run
 from ..data.rows import ITEM, USER, Rows
 from ..data.training import Pairs
@@ -65,7 +66,7 @@ class Posterior:
 
 def row_ranges(rows: Rows) -> list[slice]:
     """Ranges of about a millisecond of solving; a row's Cholesky costs about 40 ratings."""
-    return costed_ranges(rows.counts + 40, max(60_000, len(rows.indices) / 64))
+    return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
 
 
 def solve_rows(
@@ -87,8 +88,9 @@ def solve_rows(
     With `rng`, also draw x from the Gaussian whose log density is minus half of that.
     """
     (n_columns, d), n = design.shape, len(rows)
-    design, precision = _floats(design), _floats(precision)
-    offsets = np.zeros(n_columns, np.float32) if shift is None else _floats(shift)
+    table, precision = padded(design, spare=1), _floats(precision)
+    if shift is not None:
+        table[:, d] = -shift
     scale = np.ones(n_columns, np.float32) if column_weight is None else np.sqrt(column_weight)
     weight = np.ones(n, np.float32) if row_weight is None else _floats(row_weight)
     prior = np.zeros((n, d), np.float32) if prior_mean is None else _floats(prior_mean)
@@ -106,8 +108,7 @@ def solve_rows(
             rows.indices,
             rows.values,
             rows.weights,
-            design,
-            offsets,
+            table,
             scale,
             weight[part],
             precision,

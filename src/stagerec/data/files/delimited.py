@@ -64,28 +64,7 @@ def tokenize(
 
     A note is a line of another width that starts with one of `marks`. Blank rows are dropped.
     """
-    odd: dict[int, Any] = {}
-
-    def set_aside(row: Any) -> str:
-        odd[row.number - 1] = row
-        return "skip"
-
-    names = list(map(str, range(width)))
-    try:
-        table = csv.read_csv(
-            pa.BufferReader(text or b"\n"),
-            csv.ReadOptions(column_names=names, use_threads=False, block_size=MAX_LINE_BYTES),
-            csv.ParseOptions(
-                delimiter=dialect.separator,
-                quote_char=dialect.quoted and '"',
-                newlines_in_values=dialect.quoted and b'"' in text,
-                ignore_empty_lines=False,
-                invalid_row_handler=set_aside,
-            ),
-            csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        raise ValueError(f"a line or a quote runs on for over {MAX_LINE_BYTES:,} bytes") from None
+    table, odd = _read_cells(text, dialect, width)
     lines = _record_lines(text, dialect, len(table) + len(odd), first_line)
     notes = {
         int(lines[k]): row for k, row in odd.items() if row.text.strip(" \t" + dialect.separator)
@@ -105,7 +84,40 @@ def tokenize(
     if not filled.all():
         logging.getLogger("stagerec").info("skipped %d blank rows", (~filled).sum())
         columns = [column.filter(filled) for column in columns]
-    return columns, np.delete(lines, list(odd))[filled], {k: row.text for k, row in notes.items()}
+    if len(lines) > filled.sum():
+        lines = np.delete(lines, list(odd))[filled]
+    return columns, lines, {k: row.text for k, row in notes.items()}
+
+
+def _read_cells(text: bytes, dialect: Dialect, width: int) -> tuple[Any, dict[int, Any]]:
+    """The rows of `width` fields as a table of text, and the other rows by their position."""
+    odd: dict[int, Any] = {}
+    names = list(map(str, range(width)))
+
+    def set_aside(row: Any) -> str:
+        odd[row.number - 1] = row
+        return "skip"
+
+    # Arrow numbers the odd rows only on one thread, so only a file with some is read that way.
+    for handler in (None, set_aside):
+        with suppress(pa.ArrowInvalid):
+            return csv.read_csv(
+                pa.BufferReader(text or b"\n"),
+                csv.ReadOptions(
+                    use_threads=not handler, block_size=MAX_LINE_BYTES, column_names=names
+                ),
+                csv.ParseOptions(
+                    delimiter=dialect.separator,
+                    quote_char=dialect.quoted and '"',
+                    newlines_in_values=dialect.quoted and b'"' in text,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=handler,
+                ),
+                csv.ConvertOptions(
+                    check_utf8=False, column_types=dict.fromkeys(names, pa.string())
+                ),
+            ), odd
+    raise ValueError(f"a line or a quote runs on for over {MAX_LINE_BYTES:,} bytes")
 
 
 def _record_lines(text: bytes, dialect: Dialect, n_records: int, first: int) -> NDArray[np.int64]:

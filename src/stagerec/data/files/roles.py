@@ -1,6 +1,7 @@
 """Which columns of a file hold the users, items, ratings and times."""
 
 import logging
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ..columns import Column, find_columns
@@ -26,7 +27,9 @@ def convert_roles(table: Table, found: dict[str, int], dayfirst: bool | None) ->
         "item": table.ids,
         "timestamp": lambda k: table.timestamps(k, dayfirst),
     }
-    return {role: converters.get(role, table.numbers)(k) for role, k in found.items()}
+    with ThreadPoolExecutor() as pool:  # Arrow releases the GIL
+        columns = pool.map(lambda role: converters.get(role, table.numbers)(found[role]), found)
+        return dict(zip(found, columns, strict=True))
 
 
 def _by_position(table: Table, chosen: dict[str, Column]) -> dict[str, Column]:

@@ -3,7 +3,6 @@
 import bz2
 import codecs
 import gzip
-import io
 import logging
 import lzma
 import zipfile
@@ -26,7 +25,7 @@ def read_text(path: Path, encoding: str | None) -> bytes:
         try:
             if path.suffix.lower() == ".xlsx":
                 return _sheet_as_csv(file)
-            data = _read_within_memory(_unpacked(file, path.suffix.lower()))
+            data = _read_within_memory(_unpacked(file, path.suffix.lower()), path.stat().st_size)
         except (OSError, *_DAMAGE) as error:
             raise ValueError(f"the file cannot be unpacked: {error}") from None
     text = _as_utf8(data, encoding).removeprefix(codecs.BOM_UTF8)
@@ -39,7 +38,7 @@ def _sheet_as_csv(file: IO[bytes]) -> bytes:
             file, None, header=None, dtype=str, na_filter=False, engine="openpyxl"
         )
     except ImportError:
-        raise ValueError("reading a workbook needs: pip install 'stagerec[xlsx]'") from None
+        raise ValueError("reading a workbook needs: pip install openpyxl") from None
     name, sheet = max(sheets.items(), key=lambda entry: entry[1].size)
     logging.getLogger("stagerec").info("took the sheet %r", name)
     return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
@@ -56,13 +55,16 @@ def _unpacked(file: IO[bytes], suffix: str) -> Any:
     return archive.open(names[0])
 
 
-def _read_within_memory(stream: IO[bytes]) -> bytes:
+def _read_within_memory(stream: IO[bytes], size: int) -> bytes:
     limit = psutil.virtual_memory().total // _MEMORY_PER_BYTE
-    data = io.BytesIO()
-    while data.write(stream.read(1 << 24)):
-        if data.tell() > limit:
-            raise ValueError(f"more than {limit / 1e9:.1f} GB of text will not fit in memory")
-    return data.getvalue()
+    blocks: list[bytes] = []  # a plain file is one block, which joining does not copy
+    while size <= limit and (block := stream.read(max(size, 1 << 24))):
+        blocks.append(block)
+        if sum(map(len, blocks)) > limit:
+            break
+    if max(size, sum(map(len, blocks))) > limit:
+        raise ValueError(f"more than {limit / 1e9:.1f} GB of text will not fit in memory")
+    return b"".join(blocks)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:

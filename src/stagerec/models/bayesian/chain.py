@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernels.arrays import Floats
+from ..._kernels.threads import run
 from ...data.rows import ITEM, USER, Rows
 from ..factors import Posterior, solve_rows
 from .prior import RegressionPrior, sample_precisions
@@ -33,6 +34,7 @@ class Chain:
         rng: np.random.Generator,
     ) -> None:
         self.rows, self.priors, self.uneven, self.rng = rows, priors, uneven, rng
+        self.prior_rngs = rng.spawn(2)  # the two priors are sampled at once
         self.samples = start
         self.means = list(start)  # given the other side's sample; less noisy than the samples
         self.counts = [side.sums().astype(np.float32) for side in rows]
@@ -46,12 +48,12 @@ class Chain:
 
     def sweep(self) -> None:
         for side in (USER, ITEM):
-            prior, posterior = self.priors[side], self._solve(side, self.rng)
+            posterior = self._solve(side, self.rng)
             self.means[side] = mean = posterior.mean
             fresh = (1 - RELAXATION**2) ** 0.5 * (posterior.sample - mean)
             self.samples[side] = mean + fresh + RELAXATION * (self.samples[side] - mean)
-            prior.sample(self.samples[side], self.rng)
             self._sample_noise(side, posterior.errors)
+        run(lambda s: self.priors[s].sample(self.samples[s], self.prior_rngs[s]), (USER, ITEM))
 
     def _solve(self, side: int, rng: np.random.Generator | None) -> Posterior:
         prior = self.priors[side]
