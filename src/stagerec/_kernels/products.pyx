@@ -27,22 +27,28 @@ def sparse_product(
     float[:, ::1] out,
 ):
     """Add `matrix @ table` to `out`, for a sparse matrix whose `values` are ones if None."""
-    cdef Py_ssize_t row, j, c, d = table.shape[1], whole = d // LANES
-    cdef const float *source
+    cdef Py_ssize_t row, j, k, c, stop, d = table.shape[1], whole = d // LANES
+    cdef const float *sources[4]
+    cdef float[4] factors
     cdef float *target
-    cdef float value
-    cdef vec factor
+    cdef vec a, b, g, h
     if out.shape[1] != d:
         raise ValueError("the tables differ in width")
     with nogil:
         for row in range(indptr.shape[0] - 1 if d else 0):
-            target = &out[row, 0]
-            for j in range(indptr[row], indptr[row + 1]):
-                source = &table[indices[j], 0]
-                value = 1 if values is None else values[j]
-                factor = splat(value)
-                for c in range(whole):
-                    store(target + c * LANES,
-                          load(target + c * LANES) + factor * load(source + c * LANES))
+            target, j, stop = &out[row, 0], indptr[row], indptr[row + 1]
+            while j < stop:  # four entries for each pass over the target
+                for k in range(4):
+                    sources[k] = &table[indices[min(j + k, stop - 1)], 0]
+                    factors[k] = 0 if j + k >= stop else 1 if values is None else values[j + k]
+                a, b = splat(factors[0]), splat(factors[1])
+                g, h = splat(factors[2]), splat(factors[3])
+                for k in range(whole):
+                    c = k * LANES
+                    store(target + c, load(target + c)
+                          + (a * load(sources[0] + c) + b * load(sources[1] + c))
+                          + (g * load(sources[2] + c) + h * load(sources[3] + c)))
                 for c in range(whole * LANES, d):
-                    target[c] += value * source[c]
+                    target[c] += (factors[0] * sources[0][c] + factors[1] * sources[1][c]
+                                  + factors[2] * sources[2][c] + factors[3] * sources[3][c])
+                j += 4

@@ -6,7 +6,7 @@ from libc.math cimport sqrtf
 from libc.string cimport memset
 
 from stagerec._kernels.vector cimport (
-    LANES, aligned, inverse_root, load, padded, splat, store, tile, vec,
+    LANES, aligned, inverse_root, load, lower_tile, padded, splat, store, vec,
 )
 
 cdef enum:
@@ -86,8 +86,8 @@ def solve_rows(
                             load(source + last) + splat(values[start + j]) * at_target))
                     for j in range(width // LANES):
                         c = j * LANES
-                        tile(d + 1 - c, gathered + c, width, gathered + c, width, count,
-                             gram + c * width + c, width, start > indptr[row])
+                        lower_tile(d + 1 - c, gathered + c, width, count,
+                                   gram + c * width + c, width, start > indptr[row])
                     start += count
 
                 target = <float *>grams + lane
