@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -184,3 +185,11 @@ def test_is_silent_off_a_terminal_and_shows_progress_on_one(capfd, monkeypatch):
 def test_movielens_100k(real_data):
     train, test = sr.random_split(sr.read_ratings(real_data / "ml-100k/u.data", timestamp=False))
     assert -sr.StagewiseBlend(random_state=0).fit(train).score(test) < 0.866
+
+
+def test_a_job_beyond_memory_is_refused_before_it_starts(blend, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=1e6))
+    with pytest.raises(ValueError, match=r"fitting StagewiseBlend .* needs about"):
+        sr.StagewiseBlend().fit(TRAIN)
+    with pytest.raises(ValueError, match="lists needs about"):
+        blend.recommend(n=200)

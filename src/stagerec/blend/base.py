@@ -56,6 +56,10 @@ class Blend(Model):
     def _plan(self, data: TrainingSet) -> Plan:
         raise NotImplementedError
 
+    def _bytes_needed(self, n_ratings: int, n_rows: int) -> float:
+        members = [member._bytes_needed(n_ratings, n_rows) for member in self.members or []]
+        return max([60 * n_ratings + 1500 * n_rows, *members])
+
     def _fit(self, data: TrainingSet) -> None:
         rehearsal = rehearse(self.members or self._default_members(data), data, self._plan(data))
         self.members_, self.statistics_ = rehearsal.members, rehearsal.statistics

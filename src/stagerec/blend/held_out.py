@@ -16,7 +16,7 @@ from .progress import progress
 from .statistics import FACTS, Statistics
 
 MAX_FOLD = 400_000  # ratings; weights gain nothing from more
-SMALL = 300_000  # ratings; below it, every rating of a hidden user or item is needed
+SMALL = 300_000  # ratings; below it, hidden users and items give all their ratings, at less weight
 MAX_SIDE_BY_SIDE = 20_000_000  # ratings; beyond it, fits take turns to save memory
 
 
@@ -119,9 +119,11 @@ def _job(members: Sequence[Model], data: TrainingSet, plan: Plan, fold: int | No
     if not rest.by_user.sums().any():  # too few ratings to spare any
         rest = replace(data)
     fitted = [member._fitted_to(rest) for member in members]
+    shares: Any = 1.0
     if data.n_ratings < SMALL:
         held |= hidden
-    result = _predict(fitted, Statistics()._fitted_to(rest), data, np.flatnonzero(held))
+        shares = np.where(hidden[held], np.float32(1 / plan.n_parts), 1)
+    result = _predict(fitted, Statistics()._fitted_to(rest), data, np.flatnonzero(held), shares)
     rest.release()
     return result
 
@@ -136,7 +138,11 @@ def _draw_fold(data: TrainingSet, plan: Plan, fold: int) -> tuple[Mask, Mask]:
 
 
 def _predict(
-    members: Sequence[Model], statistics: Statistics, data: TrainingSet, entries: Any
+    members: Sequence[Model],
+    statistics: Statistics,
+    data: TrainingSet,
+    entries: Any,
+    shares: Any = 1.0,
 ) -> list[HeldOut]:
     rows = data.by_user
     users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
@@ -144,6 +150,7 @@ def _predict(
     if rows.times is not None:
         pairs.append(replace(pairs[0], times=rows.times[entries]))
     weights = np.ones(len(entries), np.float32) if rows.weights is None else rows.weights[entries]
+    weights *= shares
     ratings = rows.values[entries]
     return [HeldOut(Evidence.gather(members, statistics, p), ratings, weights) for p in pairs]
 

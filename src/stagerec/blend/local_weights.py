@@ -20,6 +20,7 @@ SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.5, 30, 0.2
 LEAST_GAIN = 6.0  # in residual variances; noise alone often gains less
 COLD_CORRELATION = 0.2  # between the errors on one cold user or item
 MEANS = [STATISTICS.index("user mean"), STATISTICS.index("item mean")]
+TEMPERATURE = 12.0  # of the softmax over members; 2 would assume that one of them is the truth
 LEAST_ROWS = 2000  # with fewer, validation cannot tell a good stage from a lucky one
 
 
@@ -130,14 +131,14 @@ def _constant_weights(held: HeldOut, cold_side: int | None = None) -> Doubles:
     """
     design = np.column_stack([with_offset(held.evidence), held.evidence.statistics[:, MEANS]])
     n = held.evidence.predictions.shape[1]
-    spreads = np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD / 4, 1e-9, 1e-9])
+    spreads = np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD / 2, 1e-9, 1e-9])
     redundancy = 1.0
     if cold_side is not None:
         spreads[n + 2 - cold_side] = WEIGHT_SPREAD
-        sizes = np.bincount(held.evidence.pairs.codes(cold_side))
-        redundancy += COLD_CORRELATION * float(sizes @ (sizes - 1)) / max(len(held), 1)
+        sizes = np.bincount(held.evidence.pairs.codes(cold_side), held.weights)
+        redundancy += COLD_CORRELATION * float(sizes @ (sizes - 1)) / max(sizes.sum(), 1)
     errors = held.weights @ (design - held.ratings[:, None]) ** 2
     errors[spreads < WEIGHT_SPREAD] = np.inf
     variance = redundancy * max(errors.min() / (held.weights.sum() + 1e-30), 1e-3)
-    centre = softmax(-errors / (2 * variance))
+    centre = softmax(-errors / (TEMPERATURE * variance))
     return ridge(design, held.ratings, held.weights, variance / spreads**2, centre)

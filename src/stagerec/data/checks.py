@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import psutil
 from numpy.typing import NDArray
 
 
@@ -33,6 +34,15 @@ def check_counts(**counts: int) -> None:
     for name, count in counts.items():
         if not isinstance(count, Integral) or count < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, got {count!r}")
+
+
+def check_memory(n_bytes: float, job: str) -> None:
+    """Refuse a job that needs more memory than the machine has."""
+    total = psutil.virtual_memory().total
+    if n_bytes > total:
+        raise ValueError(
+            f"{job} needs about {n_bytes / 1e9:.1f} GB, but this machine has {total / 1e9:.1f} GB"
+        )
 
 
 def as_scale(scale: Any) -> tuple[float, float]:

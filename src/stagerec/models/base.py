@@ -14,6 +14,7 @@ from .._kernels.arrays import Codes, Doubles, Floats
 from .._kernels.threads import even_ranges, run, threads
 from ..data import updates
 from ..data.archive import FilePath, write_archive
+from ..data.checks import check_memory
 from ..data.pairs import pair_columns
 from ..data.ratings import Ratings, as_ratings
 from ..data.rows import ITEM
@@ -63,7 +64,10 @@ class Model(Part):
             users, items, timestamps = pair_columns(ratings)
             ratings, user_features = Ratings(users, items, user_features, timestamps), None
         tables = [user_features, item_features]
-        data = TrainingSet.build(as_ratings(ratings), tables, draw_seed(self.random_state))
+        ratings = as_ratings(ratings)
+        needed = self._bytes_needed(len(ratings), ratings.n_users + ratings.n_items)
+        check_memory(needed, f"fitting {type(self).__name__} to {ratings}")
+        data = TrainingSet.build(ratings, tables, draw_seed(self.random_state))
         fitted = clone(self)  # so that a failed or interrupted fit leaves this model as it was
         with threads(self.n_jobs):
             fitted._train(data)
@@ -177,6 +181,10 @@ class Model(Part):
         """
         self._data()
         write_archive(self, path)
+
+    def _bytes_needed(self, n_ratings: int, n_rows: int) -> float:
+        """A low estimate of a fit's peak memory, for this many ratings and users and items."""
+        return 40 * n_ratings + 16 * (getattr(self, "rank", None) or 1) * n_rows
 
     def _predict(self, pairs: Pairs) -> Floats:
         """Standardized, unclipped predictions. Called from several threads at once."""

@@ -14,7 +14,7 @@ from scipy.special import expit
 from .._kernels import select
 from .._kernels.arrays import Codes, Floats
 from .._kernels.threads import even_ranges, run
-from ..data.checks import check_counts
+from ..data.checks import check_counts, check_memory
 from ..data.columns import frame_columns, is_frame
 from ..data.ids import IdIndex, as_ids
 from ..data.ratings import Ratings
@@ -47,6 +47,8 @@ def recommend(
         raise ValueError(f"order must be one of {get_args(Order)}, got {order!r}")
     data = model.data_
     labels = data.ids[USER].labels if users is None else as_ids(users, "user id")
+    if candidates is None:
+        check_memory(80 * len(labels) * min(n, data.shape[ITEM]), "a table of these lists")
     ranker = _Ranker(
         model,
         data.encode(USER, labels),

@@ -73,8 +73,8 @@ class BayesianMF(FactorModel):
         self.ranges_ = [_measure(self._history(b)[b.rows.counts > 0]) for b in batches]
         chain = self._start_chain(batches, rank, rng)
         n_sweeps = self.n_sweeps
-        if data.n_withheld:
-            n_sweeps = min(n_sweeps, max(n_sweeps // 4, 10))
+        if data.n_withheld:  # a rehearsal needs fewer, unless the data are tiny
+            n_sweeps = min(n_sweeps, max(n_sweeps // 4, 10, 1_000_000 // data.n_ratings))
         burn_in = int(n_sweeps * BURN_IN)
         for _ in range(burn_in):
             chain.sweep()
