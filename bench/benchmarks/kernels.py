@@ -10,7 +10,7 @@ import numpy as np
 import stagerec as sr
 from stagerec import _kernels
 from stagerec.data.training import TrainingSet
-from stagerec.models.corating import angular_distances
+from stagerec.models.common.corating import angular_distances
 
 from .common import SIZES, _Benchmark, split
 

@@ -17,7 +17,7 @@ from stagerec.blend.local_weights import LocalWeights
 from stagerec.blend.paper.manual import FeatureWeights
 from stagerec.data.pairs import pair_columns
 from stagerec.data.training import TrainingSet
-from stagerec.models import links
+from stagerec.models.common import links
 
 from .common import THREADS, available, blend, scored, split
 

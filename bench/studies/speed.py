@@ -21,7 +21,7 @@ from stagerec._kernels.threads import even_ranges, threads
 from stagerec.blend.stagewise import OneSided, Problem, Product
 from stagerec.blend.triangular import Mixtures
 from stagerec.data.rows import Rows
-from stagerec.models.corating import angular_distances
+from stagerec.models.common.corating import angular_distances
 
 from .common import SETTINGS, THREADS, blend, error, in_own_process, peak_bytes, run, split, timed
 from .peers import Cmfrec, Libmf, MyFM, Smurff, Surprise

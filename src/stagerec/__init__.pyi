@@ -40,7 +40,7 @@ from .models.bias_baseline import BiasBaseline as BiasBaseline
 from .models.hybrid.model import HybridMF as HybridMF
 from .models.neighbours import Neighbours as Neighbours
 from .models.nmf import NMF as NMF
-from .models.nonlinear_pmf import NonlinearPMF as NonlinearPMF
+from .models.nonlinear.model import NonlinearPMF as NonlinearPMF
 from .models.pmf import PMF as PMF
 from .models.process.model import GaussianProcess as GaussianProcess
 from .models.regularized_svd import RegularizedSVD as RegularizedSVD

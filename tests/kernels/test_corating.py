@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from stagerec._kernels import corating
 from stagerec._kernels.threads import threads
 from stagerec.data.rows import Rows
-from stagerec.models.corating import angular_distances
+from stagerec.models.common.corating import angular_distances
 
 
 def as_rows(dense, weights=None):

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 from stagerec.data.rows import Rows
-from stagerec.models.latent_vectors import PIECE, _pieces, likelihood_gradient
+from stagerec.models.nonlinear.latent_vectors import PIECE, _pieces, likelihood_gradient
 
 
 def log_likelihood(rows, vectors, variances):

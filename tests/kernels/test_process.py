@@ -4,7 +4,12 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from stagerec.data.rows import Rows
-from stagerec.models.process_rows import Covariance, capped, predict_processes, solve_processes
+from stagerec.models.common.process_rows import (
+    Covariance,
+    capped,
+    predict_processes,
+    solve_processes,
+)
 
 LENGTHS = [0, 1, 2, 3, 5, 16, 17, 47, 48, 49, 97, 250, 4]
 DRIFTS = np.array([[0.2, 1 / 60], [0.1, 1 / 3600]], np.float32)
@@ -29,7 +34,7 @@ def plain_kernel(k, a, b, time_a, time_b):
 @pytest.mark.parametrize("width", [3, 37])
 @pytest.mark.parametrize("k", [Covariance(0.5, 0.2), Covariance(0.3, 0.1, True, DRIFTS)])
 def test_posterior_mean_equals_a_direct_solve(k, width, monkeypatch):
-    monkeypatch.setattr("stagerec.models.process_rows.TOLERANCE", 1e-4)
+    monkeypatch.setattr("stagerec.models.common.process_rows.TOLERANCE", 1e-4)
     rng = np.random.default_rng(0)
     rows = ragged(rng)
     vectors = (rng.normal(size=(300, width)) / width**0.5).astype(np.float32)

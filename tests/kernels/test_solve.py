@@ -3,7 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from stagerec.data.rows import Rows
-from stagerec.models.factors import pair_products, solve_rows, sparse_product
+from stagerec.models.common.factors import solve_rows
+from stagerec.models.common.linalg import pair_products, sparse_product
 
 
 def random_rows(rng, n_rows=37, n_columns=200):

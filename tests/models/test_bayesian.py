@@ -7,7 +7,7 @@ import stagerec as sr
 from stagerec.data.rows import Rows
 from stagerec.models.bayesian.prior import RegressionPrior, evidence_ridge
 from stagerec.models.bayesian.summary import Window, mean_product, summarize
-from stagerec.models.embedding import Embedding
+from stagerec.models.common.embedding import Embedding
 from stagerec.models.process.evidence import Sample, likelihood_terms
 
 

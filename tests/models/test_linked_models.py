@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import stagerec as sr
 from stagerec.data.rows import ITEM
-from stagerec.models import links
+from stagerec.models.common import links
 
 SHAPE = (30, 24)
 USERS, ITEMS = (grid.ravel() for grid in np.indices(SHAPE))

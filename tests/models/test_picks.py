@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import stagerec as sr
-from stagerec.models import picks
+from stagerec.models.common import picks
 
 
 def test_the_head_equals_one_ridge_regression_for_each_item():

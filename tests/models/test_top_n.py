@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import stagerec as sr
-from stagerec.models.picks import Picks
+from stagerec.models.common.picks import Picks
 
 ORDERS = ["auto", "picks", "rating"]
 

@@ -16,9 +16,9 @@ from ..data.pairs import pair_columns
 from ..data.rows import ITEM, USER
 from ..data.training import Batch, Pairs, TrainingSet
 from ..models.base import Model
+from ..models.common.picks import Picks
 from ..models.params import checked, estimator
 from ..models.part import Tables
-from ..models.picks import Picks
 from .combiner import Combiner, with_offset
 from .held_out import Evidence, Plan, rehearse
 from .intervals import Intervals

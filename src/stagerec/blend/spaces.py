@@ -9,8 +9,8 @@ from .._kernels.arrays import Codes, Floats
 from .._kernels.threads import even_ranges
 from ..data.rows import Rows
 from ..data.training import SIDE_NAMES, Batch, Pairs, TrainingSet
-from ..models.corating import angular_distances
-from ..models.embedding import Embedding
+from ..models.common.corating import angular_distances
+from ..models.common.embedding import Embedding
 from ..models.params import estimator
 from ..models.part import Part, Tables
 from .triangular import Mixtures

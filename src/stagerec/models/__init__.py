@@ -1,1 +1,1 @@
-"""The model contract and one file per member."""
+"""The model contract, top-N, and a file or folder for each member."""

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, replace
 from functools import cached_property
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -20,11 +20,9 @@ from ..data.ratings import Ratings, as_ratings
 from ..data.rows import ITEM
 from ..data.training import Pairs, TrainingSet
 from . import top_n
+from .common.picks import Picks
 from .params import check_params, checked, estimator
 from .part import Part, draw_seed
-
-if TYPE_CHECKING:
-    from .picks import Picks
 
 PAIRS_PER_TASK = 1 << 15
 DIVERGED = 10.0  # training error, in standard deviations of the ratings
@@ -212,10 +210,8 @@ class Model(Part):
             raise ValueError(f"{type(self).__name__} has diverged: a prediction is not finite")
 
     @cached_property
-    def _picks(self) -> "Picks":
+    def _picks(self) -> Picks:
         """The model's `picks_`. A model fitted without them learns them on first use."""
-        from .picks import Picks  # which builds on modules that import this one
-
         picks: Picks | None = getattr(self, "picks_", None)
         if picks is None:
             data = replace(self.data_)

@@ -7,7 +7,7 @@ from ..data.rows import ITEM, USER
 from ..data.training import Batch, Pairs, TrainingSet
 from .base import Model
 from .bias_baseline import BiasBaseline
-from .links import linked_sums, list_length, strongest_links
+from .common.links import linked_sums, list_length, strongest_links
 from .params import choice, estimator, positive, real, whole
 from .part import Tables
 

@@ -10,7 +10,7 @@ from .._kernels.padding import padded
 from .._kernels.threads import costed_ranges, run
 from ..data.rows import ITEM, USER, Rows
 from ..data.training import Batch, Pairs, TrainingSet
-from .factors import FactorModel
+from .common.factors import FactorModel
 from .params import estimator, positive, real, whole
 from .part import Tables
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.rows import ITEM, USER
 from ..data.training import Batch, TrainingSet
-from .factors import FactorModel, solve_rows
+from .common.factors import FactorModel, solve_rows
 from .params import estimator, positive, whole
 from .part import Tables
 

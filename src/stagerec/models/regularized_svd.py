@@ -14,7 +14,7 @@ from .._kernels.padding import padded
 from .._kernels.threads import run
 from ..data.rows import ITEM, USER, Rows
 from ..data.training import Batch, TrainingSet
-from .factors import FactorModel, solve_rows, with_biases
+from .common.factors import FactorModel, solve_rows, with_biases
 from .params import estimator, positive, real, whole
 from .part import Tables
 

@@ -11,7 +11,7 @@ from ...models.averages import Constant, ItemAverage, UserAverage
 from ...models.base import Model
 from ...models.bayesian.model import BayesianMF
 from ...models.nmf import NMF
-from ...models.nonlinear_pmf import NonlinearPMF
+from ...models.nonlinear.model import NonlinearPMF
 from ...models.params import checked, choice, estimator, whole
 from ...models.pmf import PMF
 from ...models.regularized_svd import RegularizedSVD

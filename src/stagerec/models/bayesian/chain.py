@@ -7,7 +7,7 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ..._kernels.threads import run
 from ...data.rows import ITEM, USER, Rows
-from ..factors import Posterior, solve_rows
+from ..common.factors import Posterior, solve_rows
 from .prior import RegressionPrior, sample_precisions
 
 NOISE_SHAPES = (10.0, 40.0)  # Gamma priors on each user's and each item's noise precision

@@ -9,8 +9,9 @@ from ..._kernels.arrays import Codes, Floats
 from ...data.rows import ITEM, USER
 from ...data.storable import Storable
 from ...data.training import Batch, TrainingSet
-from ..embedding import Embedding, gram
-from ..factors import FactorModel, sparse_product, with_biases
+from ..common.embedding import Embedding
+from ..common.factors import FactorModel, with_biases
+from ..common.linalg import gram, sparse_product
 from ..params import choice, estimator, whole
 from ..part import Tables
 from .chain import NOISE_SHAPES, Chain, solve_side

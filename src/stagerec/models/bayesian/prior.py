@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from ..._kernels.arrays import Codes, Floats, Mask
-from ..embedding import gram
+from ..common.linalg import gram
 
 START_PRECISION = 20.0
 

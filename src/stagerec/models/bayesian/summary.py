@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._kernels.arrays import Doubles, Floats
 from ...data.rows import ITEM, USER
-from ..embedding import principal_axes
+from ..common.linalg import principal_axes
 from .chain import Chain
 
 N_WINDOWS = 4

@@ -11,7 +11,7 @@ from ..._kernels.arrays import Floats, Mask
 from ...data.rows import Rows
 from ...data.storable import Storable
 from ...data.training import Batch, TrainingSet
-from ..factors import sparse_product
+from ..common.linalg import sparse_product
 
 GRAPH_STEPS = 6
 FEATURE_DAMPING = 20.0  # in rows of average weight

@@ -9,7 +9,8 @@ import numpy as np
 from ..._kernels.arrays import Codes, Floats
 from ...data.rows import ITEM, USER, Rows
 from ...data.training import Batch, Pairs, TrainingSet
-from ..factors import FactorModel, pair_products
+from ..common.factors import FactorModel
+from ..common.linalg import pair_products
 from ..params import checked, choice, estimator, positive, real, whole
 from ..part import Tables
 from . import losses

@@ -8,7 +8,8 @@ from ..._kernels.arrays import Codes, Doubles, Floats
 from ..._kernels.threads import run
 from ...data.rows import ITEM, USER, Rows
 from ...data.training import Batch
-from ..factors import pair_products, row_ranges, solve_rows, sparse_product
+from ..common.factors import solve_rows
+from ..common.linalg import pair_products, row_ranges, sparse_product
 from . import bundle
 from .layout import Layout
 from .losses import Loss

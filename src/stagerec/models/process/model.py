@@ -9,10 +9,10 @@ from ...data.rows import Rows
 from ...data.training import SIDE_NAMES, Batch, Pairs, TrainingSet
 from ..base import Model
 from ..bayesian.model import BayesianMF
-from ..factors import pair_products
+from ..common.linalg import pair_products
+from ..common.process_rows import Covariance, capped, predict_processes, solve_processes
 from ..params import checked, choice, estimator, whole
 from ..part import Tables
-from ..process_rows import Covariance, capped, predict_processes, solve_processes
 from .evidence import Sample, learn
 
 Prior = tuple[float, float]  # a parameter's start, and the spread of its log-normal prior

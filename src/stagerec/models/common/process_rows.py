@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .._kernels import process
-from .._kernels.arrays import Codes, Doubles, Floats
-from .._kernels.threads import costed_ranges, run
-from ..data.rows import Rows
-from ..data.storable import Storable
+from ..._kernels import process
+from ..._kernels.arrays import Codes, Doubles, Floats
+from ..._kernels.threads import costed_ranges, run
+from ...data.rows import Rows
+from ...data.storable import Storable
 
 TOLERANCE = 0.01  # of the solve, in standard deviations of the noise
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._kernels import corating
-from .._kernels.arrays import Floats
-from .._kernels.threads import costed_ranges, even_ranges, run
-from ..data.rows import Rows
+from ..._kernels import corating
+from ..._kernels.arrays import Floats
+from ..._kernels.threads import costed_ranges, even_ranges, run
+from ...data.rows import Rows
 
 MODES_PER_BLOCK = 768  # their sums stay in the first-level cache
 CORATINGS_PER_TASK = 2e6

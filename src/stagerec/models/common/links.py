@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._kernels import corating
-from .._kernels.arrays import Doubles, Floats
-from .._kernels.threads import costed_ranges, run
-from ..data.rows import Rows
-from ..data.training import Pairs
+from ..._kernels import corating
+from ..._kernels.arrays import Doubles, Floats
+from ..._kernels.threads import costed_ranges, run
+from ...data.rows import Rows
+from ...data.training import Pairs
+from ..part import Tables
 from .corating import CORATINGS_PER_TASK
-from .part import Tables
 
 # These keep memory and time linear in the ratings, however wide the data.
 FREE_LINKS, LINKS_PER_RATING = 2_000_000, 2

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels import products, solve
-from .._kernels.arrays import Codes, Floats
-from .._kernels.padding import padded
-from .._kernels.threads import costed_ranges, run
-from ..data.rows import ITEM, USER, Rows
-from ..data.training import Pairs
-from .base import Model
+from ..._kernels import solve
+from ..._kernels.arrays import Codes, Floats
+from ..._kernels.padding import padded
+from ..._kernels.threads import run
+from ...data.rows import ITEM, USER, Rows
+from ...data.training import Pairs
+from ..base import Model
+from .linalg import as_floats, pair_products, row_ranges
 
 
 class FactorModel(Model):
@@ -29,24 +30,6 @@ class FactorModel(Model):
         return scores
 
 
-def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> Floats:
-    out = np.empty(len(rows), np.float32)
-    products.pair_products(left, right, rows, columns, out)
-    return out
-
-
-def sparse_product(rows: Rows, table: Any, values: Floats | None = None) -> Floats:
-    """`rows @ table`, with `values`, or else ones, in the places of the ratings."""
-    table = _floats(table)
-    out = np.zeros((len(rows), table.shape[1]), np.float32)
-
-    def fill(part: slice) -> None:
-        products.sparse_product(rows.span(part), rows.indices, values, table, out[part])
-
-    run(fill, row_ranges(rows))
-    return out
-
-
 def with_biases(side: int, factors: Floats, biases: Floats) -> Floats:
     """`[factors, bias, 1]` for users and `[factors, 1, bias]` for items."""
     table = np.ones((len(factors), factors.shape[1] + 2), np.float32)
@@ -62,11 +45,6 @@ class Posterior:
     mean: Floats
     sample: Floats
     errors: Floats
-
-
-def row_ranges(rows: Rows) -> list[slice]:
-    """Ranges of about a millisecond of solving; a row's Cholesky costs about 40 ratings."""
-    return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
 
 
 def solve_rows(
@@ -88,12 +66,12 @@ def solve_rows(
     With `rng`, also draw x from the Gaussian whose log density is minus half of that.
     """
     (n_columns, d), n = design.shape, len(rows)
-    table, precision = padded(design, spare=1), _floats(precision)
+    table, precision = padded(design, spare=1), as_floats(precision)
     if shift is not None:
         table[:, d] = -shift
     scale = np.ones(n_columns, np.float32) if column_weight is None else np.sqrt(column_weight)
-    weight = np.ones(n, np.float32) if row_weight is None else _floats(row_weight)
-    prior = np.zeros((n, d), np.float32) if prior_mean is None else _floats(prior_mean)
+    weight = np.ones(n, np.float32) if row_weight is None else as_floats(row_weight)
+    prior = np.zeros((n, d), np.float32) if prior_mean is None else as_floats(prior_mean)
     out = Posterior(*(np.empty(shape, np.float32) for shape in ((n, d), (n, d), n)))
     ranges = row_ranges(rows)
     seeds = None if rng is None else rng.integers(1 << 62, size=len(ranges))
@@ -121,7 +99,3 @@ def solve_rows(
 
     run(solve_range, range(len(ranges)))
     return out
-
-
-def _floats(array: Any) -> Floats:
-    return np.ascontiguousarray(array, np.float32)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._kernels import latent
-from .._kernels.arrays import Codes, Doubles, Floats
-from .._kernels.threads import run
-from ..data.rows import Rows
+from ..._kernels import latent
+from ..._kernels.arrays import Codes, Doubles, Floats
+from ..._kernels.threads import run
+from ...data.rows import Rows
 
 PIECE = 48  # longer rows are cut up at random, since a row's cost is cubic in its length
 RATINGS_PER_TASK = 20_000

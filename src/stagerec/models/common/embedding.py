@@ -1,15 +1,13 @@
 """Short vectors that say what each user rated, and who rated each item."""
 
-from typing import Any
-
 import numpy as np
 
-from .._kernels.arrays import Floats
-from ..data.rows import ITEM, USER, Rows
-from ..data.training import Batch, TrainingSet
-from .factors import sparse_product
-from .params import estimator, whole
-from .part import Part, Tables
+from ..._kernels.arrays import Floats
+from ...data.rows import ITEM, USER, Rows
+from ...data.training import Batch, TrainingSet
+from ..params import estimator, whole
+from ..part import Part, Tables
+from .linalg import orthonormal, principal_axes, sparse_product
 
 POWER_STEPS = 3
 
@@ -50,26 +48,3 @@ class Embedding(Part):
 
 def _row_scale(rows: Rows) -> Floats:
     return ((rows.counts + 1.0) ** -0.5).astype(np.float32)[:, None]
-
-
-def gram(left: Floats, right: Floats | None = None) -> Any:
-    """`left.T @ right` in double precision, summed over blocks that single precision can hold."""
-    right = left if right is None else right
-    total = np.zeros((left.shape[1], right.shape[1]))
-    for start in range(0, len(left), 8192):
-        total += left[start : start + 8192].T @ right[start : start + 8192]
-    return total
-
-
-def principal_axes(table: Floats) -> tuple[Any, Any]:
-    """Singular values, largest first, and right singular vectors of a tall table."""
-    squares, axes = np.linalg.eigh(gram(table))
-    return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
-
-
-def orthonormal(table: Floats) -> Floats:
-    """An orthonormal basis of the columns, with zeros for directions that they lack."""
-    lengths, axes = principal_axes(table)
-    present = lengths > 1e-3 * lengths[0]
-    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=present)
-    return np.asarray(table @ (axes * scales).astype(np.float32))

@@ -4,15 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._kernels.arrays import Codes, Doubles, Floats
-from ..data.rows import ITEM, USER, Rows
-from ..data.training import Batch, Pairs, TrainingSet
-from .base import Model
-from .bias_baseline import BiasBaseline
+from ..._kernels.arrays import Codes, Doubles, Floats
+from ...data.rows import ITEM, USER, Rows
+from ...data.training import Batch, Pairs, TrainingSet
+from ..base import Model
+from ..bias_baseline import BiasBaseline
+from ..common.process_rows import Covariance, capped, predict_processes, solve_processes
+from ..params import estimator, positive, whole
+from ..part import Tables
 from .latent_vectors import LEAST_NOISE, PIECE, Adam, likelihood_gradient
-from .params import estimator, positive, whole
-from .part import Tables
-from .process_rows import Covariance, capped, predict_processes, solve_processes
 
 FIRST_VARIANCES = (0.4, 0.15, 0.6)  # radial term, constant term, noise
 MIN_STEPS, RATINGS_PER_STEP = 4, 200_000  # in one epoch

@@ -7,16 +7,16 @@ import numpy as np
 import scipy.linalg
 from numpy.typing import NDArray
 
-from .._kernels import select
-from .._kernels.arrays import Codes, Floats
-from .._kernels.threads import even_ranges
-from ..data.rows import ITEM, USER, Rows
-from ..data.storable import Storable
-from ..data.training import Batch, TrainingSet
-from .embedding import Embedding, gram
-from .factors import sparse_product
-from .params import estimator, whole
-from .part import Part, Tables
+from ..._kernels import select
+from ..._kernels.arrays import Codes, Floats
+from ..._kernels.threads import even_ranges
+from ...data.rows import ITEM, USER, Rows
+from ...data.storable import Storable
+from ...data.training import Batch, TrainingSet
+from ..params import estimator, whole
+from ..part import Part, Tables
+from .embedding import Embedding
+from .linalg import gram, sparse_product
 
 LIKING = 0.2  # a rating one standard deviation higher is a pick exp(LIKING) times as strong
 PENALTY, DROPOUT = 250.0, 1.5  # EASE's ridge: a constant, and a multiple of the Gram's diagonal

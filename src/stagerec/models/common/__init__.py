@@ -1,0 +1,1 @@
+"""What several members, the blend and top-N share. Nothing here is a member."""

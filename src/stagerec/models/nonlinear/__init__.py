@@ -1,0 +1,1 @@
+"""Non-linear matrix factorization: the model, and the learning of its item vectors."""
