@@ -2,7 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stagerec.blend.stagewise import OneSided, Problem, Product, constant_feature, fit_stages
+from stagerec.blend.stagewise import (
+    OneSided,
+    Problem,
+    Product,
+    Search,
+    best_search,
+    constant_feature,
+)
 from stagerec.blend.triangular import Mixtures
 
 N = 5000
@@ -56,7 +63,7 @@ def test_stages_find_a_planted_term_and_stop():
     problem = Problem(g, e, np.ones(N, np.float32), rng.random(N) < 0.2)
     groups = [(constant_feature(N), lambda _: "constant"), (features, int)]
 
-    stages = fit_stages(problem, lambda: groups, penalty=1.0, max_stages=100, patience=5)
+    stages = best_search([Search(problem, 1.0)], lambda: groups, max_stages=100, patience=5).kept
 
     assert (stages[0].feature, stages[0].column) == (11, 2)
     assert stages[0].beta == pytest.approx(0.7, abs=0.01)

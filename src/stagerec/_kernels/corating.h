@@ -2,10 +2,6 @@
 #pragma once
 #include "vector.h"
 
-#if defined(__AVX2__)
-#include <immintrin.h>
-#endif
-
 /* sums[rows[j]] += weights[j] (a y^2 + b y + c) for the n values y of one column.
    `terms` holds the quads a, b and c; `weights` may be null. */
 INLINE void add_column(double *sums, const int *rows, const float *values, const float *weights,

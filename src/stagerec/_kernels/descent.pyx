@@ -8,7 +8,6 @@ from libc.stdint cimport uint32_t, uint64_t
 from stagerec._kernels.vector cimport LANES, load, splat, store, total, vec
 
 
-
 cdef enum:
     GROUP = 8  # ratings whose errors are found before any is applied, so that their work overlaps
 

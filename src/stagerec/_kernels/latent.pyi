@@ -5,7 +5,7 @@ def likelihood_gradient(
     points: Floats,
     values: Floats,
     noise: Floats,
-    smooth: float,
+    height: float,
     constant: float,
     out: Floats,
 ) -> tuple[float, float, float]: ...

@@ -14,14 +14,14 @@ def likelihood_gradient(
     const float[:, ::1] points,
     const float[::1] values,
     const float[::1] noise,
-    float smooth,
+    float height,
     float constant,
     float[:, ::1] out,
 ):
-    """Each row's `values` are Gaussian, with `K = smooth * exp(-d^2) + constant + diag(noise)`.
+    """Each row's `values` are Gaussian, with `K = height * exp(-d^2) + constant + diag(noise)`.
 
     Here d is the distance between `points`, one per entry. Writes the gradient of the log
-    likelihood by each point, and returns that by the logarithms of smooth, constant and noise.
+    likelihood by each point, and returns that by the logarithms of height, constant and noise.
     """
     cdef Py_ssize_t d = points.shape[1], room = padded(np.diff(indptr).max(initial=1))
     if out.shape[1] != d:
@@ -34,7 +34,7 @@ def likelihood_gradient(
     cdef float *norms = pulls + room * d
     cdef float *alpha = norms + room
     cdef float *inside = alpha + room  # 1 for the row's entries, 0 in the padding
-    cdef double by_smooth = 0, by_constant = 0, by_noise = 0
+    cdef double by_height = 0, by_constant = 0, by_noise = 0
     cdef Py_ssize_t row, start, n, width, i, j, c
     cdef const float *x
     cdef const float *y
@@ -62,7 +62,7 @@ def likelihood_gradient(
                 line, g, own = radial + i * width, inverse + i * width, norms[i]
                 for j in range(width):
                     pull = line[j] + line[j] - own - norms[j]
-                    line[j] = inside[j] * smooth * decay(min(pull, <float>0))
+                    line[j] = inside[j] * height * decay(min(pull, <float>0))
                 for j in range(width):
                     g[j] = line[j] + inside[j] * constant
                 g[i] += noise[start + i]
@@ -85,10 +85,10 @@ def likelihood_gradient(
                 tile(d, x, d, radial + j * LANES, width, n, pulls + j * LANES, width, 0)
             for i in range(n):
                 own, g = dot(radial + i * width, inside, width), &out[start + i, 0]
-                by_smooth += own
+                by_height += own
                 for c in range(d):
                     g[c] = 2 * (pulls[c * width + i] - own * x[i * d + c])
-    return by_smooth / 2, constant * by_constant / 2, by_noise / 2
+    return by_height / 2, constant * by_constant / 2, by_noise / 2
 
 
 cdef void invert(float *matrix, Py_ssize_t n, Py_ssize_t width) noexcept nogil:

@@ -5,7 +5,6 @@ import numpy as np
 from stagerec._kernels.vector cimport LANES, aligned, load, splat, store, total, vec
 
 
-
 cdef enum:
     CHUNK = 64  # ratings predicted at a time
 

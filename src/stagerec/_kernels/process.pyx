@@ -4,7 +4,8 @@ With d the distance between two columns' vectors and t the time between their ra
 
     k = height * exp(-d) + constant + sum over s of drift[s] * exp(-|t| * rate[s])
 
-with d squared if `smooth`. `amplitudes` holds (height, constant, smooth) and `drifts` rows of (drift, rate).
+with d squared if `smooth`. `amplitudes` holds (height, constant, smooth), and `drifts` holds rows
+of (drift, rate).
 """
 
 import numpy as np
@@ -64,9 +65,7 @@ cdef int gather(Points out, const float[:, ::1] table, const int[::1] columns,
 
 cdef Kernel read_kernel(const float[::1] amplitudes, const float[:, ::1] drifts, bint timed,
                         int width) except *:
-    cdef Kernel k = Kernel(
-        amplitudes[0], amplitudes[1], amplitudes[2] != 0, NULL, 0, width
-    )
+    cdef Kernel k = Kernel(amplitudes[0], amplitudes[1], amplitudes[2] != 0, NULL, 0, width)
     if timed and drifts.shape[0]:
         k.drifts, k.n_drifts = &drifts[0, 1] - 1, drifts.shape[0]
     return k

@@ -1,5 +1,6 @@
 """What every way of weighting members has in common."""
 
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from .._kernels.arrays import Doubles, Floats
 from ..data.training import TrainingSet
 from ..models.part import Part
 from .held_out import Evidence, HeldOut
+from .stagewise import Stage
 
 
 class Combiner(Part):
@@ -17,7 +19,7 @@ class Combiner(Part):
     record_: list[tuple[str, str, float, float]]
 
     def _learn(self, held: HeldOut, names: list[str]) -> None:
-        """Fit the weights, and `_note` any stages. `names` are the members'."""
+        """Fit the weights, and `_record` any stages. `names` are the members'."""
         raise NotImplementedError
 
     def _weights(self, evidence: Evidence) -> Floats:
@@ -30,9 +32,13 @@ class Combiner(Part):
         combiner._learn(held, names)
         return combiner
 
-    def _note(self, term: str, where: str, beta: float, error: float) -> None:
-        """Record a stage: `beta` times `term`, at full strength in the middle of `where`."""
-        self.record_.append((term, where, beta, error * self.data_.scale.spread))
+    def _record(self, stages: list[Stage], names: list[str], where: Callable[[Any], str]) -> None:
+        """Keep an account of stages on `stage_terms`. `where` puts a feature in words."""
+        terms, spread = [*names, "(stretch)", "(offset)"], self.data_.scale.spread
+        self.record_ = [
+            (terms[stage.column], where(stage.feature), stage.beta, stage.error * spread)
+            for stage in stages
+        ]
 
     def _stage_table(self) -> pd.DataFrame:
         stages = pd.DataFrame(self.record_, columns=["member", "where", "beta", "validation_rmse"])
@@ -46,6 +52,16 @@ class Combiner(Part):
 def with_offset(evidence: Evidence) -> Floats:
     """The members' predictions and a column of ones: what the weights multiply."""
     return np.column_stack([evidence.predictions, np.ones(len(evidence), np.float32)])
+
+
+def stage_terms(start: Floats) -> Floats:
+    """What a feature may multiply, each as a change to the weights `start`.
+
+    These are each member's difference from the start, the start, and 1. They span what the
+    members and 1 do, but are far less correlated.
+    """
+    units = np.eye(len(start), dtype=np.float32)
+    return np.vstack([units[:-1] - start, start, units[-1]])
 
 
 def ridge(design: Any, targets: Any, weights: Any, penalty: Any, centre: Any = 0.0) -> Doubles:

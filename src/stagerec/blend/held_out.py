@@ -1,6 +1,7 @@
 """Members' predictions of ratings that they have not seen, which is what weights learn from."""
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -100,10 +101,11 @@ def rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehears
 
 
 def _rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehearsal:
-    folds = [None, *range(plan.n_folds)]
+    jobs: list[Callable[[], Any]] = [partial(_fit_members, members, data)]
+    jobs += [partial(_predict_fold, members, data, plan, fold) for fold in range(plan.n_folds)]
     at_once = None if data.n_ratings <= MAX_SIDE_BY_SIDE else 1
-    jobs = run_jobs(partial(_job, members, data, plan), folds, at_once)
-    fitted, *results = progress(jobs, "Fitting members", len(folds))
+    outcomes = run_jobs(operator.call, jobs, at_once)
+    fitted, *results = progress(outcomes, "Fitting members", len(jobs))
     statistics = Statistics()._fitted_to(data)
     if not plan.n_folds:
         results = [_predict(fitted, statistics, data, np.arange(data.n_ratings))]
@@ -111,14 +113,18 @@ def _rehearse(members: Sequence[Model], data: TrainingSet, plan: Plan) -> Rehear
     return Rehearsal(fitted, statistics, timeless, timed[0] if timed else None)
 
 
-def _job(members: Sequence[Model], data: TrainingSet, plan: Plan, fold: int | None) -> Any:
-    if fold is None:
-        return [member._fitted_to(data) for member in members]
+def _fit_members(members: Sequence[Model], data: TrainingSet) -> list[Model]:
+    return [member._fitted_to(data) for member in members]
+
+
+def _predict_fold(
+    members: Sequence[Model], data: TrainingSet, plan: Plan, fold: int
+) -> list[HeldOut]:
     held, hidden = _draw_fold(data, plan, fold)
     rest = data.keep(~(held | hidden))
     if not rest.by_user.sums().any():  # too few ratings to spare any
         rest = replace(data)
-    fitted = [member._fitted_to(rest) for member in members]
+    fitted = _fit_members(members, rest)
     shares: Any = 1.0
     if data.n_ratings < SMALL:
         held |= hidden
@@ -144,6 +150,7 @@ def _predict(
     entries: Any,
     shares: Any = 1.0,
 ) -> list[HeldOut]:
+    """Predict these entries of `data.by_user` without their times and then, if any, with them."""
     rows = data.by_user
     users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
     pairs = [Pairs(users, rows.indices[entries])]

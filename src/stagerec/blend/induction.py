@@ -1,13 +1,12 @@
 """Weights that vary with induced triangular features (eqs. 5 and 12)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from .._kernels.arrays import Codes, Floats
 from .spaces import Situation, Space
-from .stagewise import Candidates, OneSided, Product, constant_feature
+from .stagewise import Group, OneSided, Product, constant_feature
 from .triangular import Mixtures
 
 
@@ -21,7 +20,6 @@ class Factor:
 
 
 Feature = tuple[Factor, ...]
-Group = tuple[Candidates, Callable[[int], Feature]]
 
 
 class Survey:
@@ -71,9 +69,8 @@ class Survey:
                         kept.append(factor)
                         columns[row, place], n_columns = n_columns, n_columns + 1
             if kept:
-                space._keep(
-                    [f.mixture for f in kept], np.array([f.height for f in kept], np.float32)
-                )
+                heights = np.array([factor.height for factor in kept], np.float32)
+                space._keep([factor.mixture for factor in kept], heights)
                 used.append(space)
         return used, columns
 

@@ -6,11 +6,11 @@ from scipy.special import softmax
 from .._kernels.arrays import Codes, Doubles, Floats
 from ..data.rows import ITEM, USER
 from ..models.params import estimator, whole
-from .combiner import Combiner, ridge, with_offset
+from .combiner import Combiner, ridge, stage_terms, with_offset
 from .held_out import Evidence, HeldOut
-from .induction import Group, Survey, feature_values
+from .induction import Survey, feature_values
 from .spaces import Angles, Line, Situation, Space
-from .stagewise import Problem, fit_stages
+from .stagewise import Group, Problem, Search, best_search
 from .statistics import STATISTICS, TIMING
 
 # Prior standard deviations, which shrink every weight by the amount of evidence for it.
@@ -50,9 +50,7 @@ class LocalWeights(Combiner):
         situation = self._situation(held.evidence)
         spaces = [space._fitted_alone(self.data_) for space in self._spaces(situation)]
         survey = Survey(spaces, situation, rng)
-        units = np.eye(n + 1, dtype=np.float32)
-        terms = np.vstack([units[:n] - start, start, units[n]])  # as changes to the weights
-        design = with_offset(held.evidence)
+        terms, design = stage_terms(start), with_offset(held.evidence)
         residuals = held.ratings - design @ start
         variance = float(np.average(residuals**2, weights=held.weights + 1e-30))
 
@@ -60,25 +58,17 @@ class LocalWeights(Combiner):
             chosen = rng.choice(len(spaces), n_spaces, replace=False)
             return survey.group(*((s, spaces[s]._draw(N_CANDIDATES, rng)) for s in chosen))
 
-        stages = fit_stages(
-            Problem(
-                design @ terms.T, residuals, held.weights, rng.random(len(held)) < VALIDATION_SHARE
-            ),
-            lambda: [*map(group, [2] * N_PRODUCTS + [1] * N_SINGLE), survey.constant],
-            penalty=variance / np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD] * 2) ** 2,
-            max_stages=self.max_stages,
-            patience=PATIENCE,
-            shrinkage=SHRINKAGE,
-            least_gain=LEAST_GAIN * variance,
-        )
-        labels = [*names, "(stretch)", "(offset)"]
-        for stage in stages:
-            self._note(
-                labels[stage.column], survey.describe(stage.feature), stage.beta, stage.error
-            )
-        self.steps_ = np.array([s.beta * terms[s.column] for s in stages], np.float32).reshape(
-            -1, n + 1
-        )
+        def draw() -> list[Group]:
+            return [*map(group, [2] * N_PRODUCTS + [1] * N_SINGLE), survey.constant]
+
+        validation = rng.random(len(held)) < VALIDATION_SHARE
+        problem = Problem(design @ terms.T, residuals, held.weights, validation)
+        penalty = variance / np.array([WEIGHT_SPREAD] * n + [OFFSET_SPREAD] * 2) ** 2
+        search = Search(problem, penalty, SHRINKAGE, LEAST_GAIN * variance)
+        stages = best_search([search], draw, self.max_stages, PATIENCE).kept
+        self._record(stages, names, survey.describe)
+        steps = [stage.beta * terms[stage.column] for stage in stages]
+        self.steps_ = np.array(steps, np.float32).reshape(-1, n + 1)
         self.spaces_, self.columns_ = survey.freeze([stage.feature for stage in stages])
 
     def _situation(self, evidence: Evidence) -> Situation:
@@ -98,9 +88,8 @@ class LocalWeights(Combiner):
         for name in situation.numbers:
             is_rating = name in ("prediction", "user mean", "item mean")
             in_rating_units = name.endswith(("prediction", "mean", "spread"))
-            spaces.append(
-                Line(name, scale.mean * is_rating, scale.spread if in_rating_units else 1)
-            )
+            unit = scale.spread if in_rating_units else 1
+            spaces.append(Line(name, scale.mean * is_rating, unit))
         for side in (USER, ITEM):
             spaces.append(Angles(side, "history"))
             if self.data_.features[side].shape[1]:

@@ -155,9 +155,8 @@ class Angles(Space):
         points, n = self._points(batch), len(batch.codes)
         blocks = even_ranges(n, MAX_DISTANCES // 8 // len(self.ids_) + 1)
         distances = (self._distances(_take(points, np.arange(n)[block])) for block in blocks)
-        return {
-            "features": np.concatenate([_evaluate(self.kept_, self.heights_, d) for d in distances])
-        }
+        features = [_evaluate(self.kept_, self.heights_, block) for block in distances]
+        return {"features": np.concatenate(features)}
 
     def _values(self, situation: Situation) -> Floats:
         features: Floats = self.tables_[self.side]["features"]

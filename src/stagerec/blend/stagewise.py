@@ -140,8 +140,9 @@ class Stage:
     error: float
 
 
-# One stage's candidates, each group with a function that names its k-th feature.
-Groups = Sequence[tuple[Candidates, Callable[[int], Any]]]
+# Candidates, with a function that names the k-th of them. A stage draws several groups.
+Group = tuple[Candidates, Callable[[int], Any]]
+Groups = Sequence[Group]
 
 
 class Search:
@@ -196,18 +197,3 @@ def best_search(
         for search in active:
             search.advance(groups)
     return min(searches, key=lambda search: search.error)
-
-
-def fit_stages(
-    problem: Problem,
-    draw: Callable[[], Groups],
-    *,
-    penalty: float | Doubles,
-    max_stages: int,
-    patience: int,
-    shrinkage: float = 1.0,
-    least_gain: float = 0.0,
-) -> list[Stage]:
-    """The stages that one `Search` keeps."""
-    search = Search(problem, penalty, shrinkage, least_gain)
-    return best_search([search], draw, max_stages, patience).kept

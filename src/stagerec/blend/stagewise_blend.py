@@ -65,14 +65,17 @@ class StagewiseBlend(Blend):
     def _default_members(self, data: TrainingSet) -> list[Model]:
         # Small data have broad posteriors, which take more sweeps to average and cost little.
         stretch = np.clip((1e6 / data.n_ratings) ** 0.45, 0.6, 3)
-        factors = BayesianMF(n_sweeps=int(EFFORTS[self.effort].n_sweeps * stretch))
-        members = [factors, GaussianProcess(factors=factors), Neighbours(), BiasBaseline()]
+        n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
+        rank = default_rank(data) + 16 if self.effort == "best" else None
+        factors = BayesianMF(rank, n_sweeps)
+        process, baseline = GaussianProcess(factors=factors), BiasBaseline()
         if self.effort == "best":
-            factors.rank = default_rank(data) + 16
-            return [*members, GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
-        if data.is_dense:  # neighbours then add under 0.001, and the factors alone come close
-            del members[1 if self.effort == "fast" else 2 : 3]
-        return members
+            extras = [GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
+            return [factors, process, Neighbours(), baseline, *extras]
+        if not data.is_dense:
+            return [factors, process, Neighbours(), baseline]
+        # On dense data neighbours add under 0.001, and the factors alone come close.
+        return [factors, baseline] if self.effort == "fast" else [factors, process, baseline]
 
     def _combiner(self) -> Combiner:
         usual = EFFORTS[self.effort].max_stages

@@ -21,7 +21,7 @@ HASHES = {
     "ml-latest-small": "696d65a3dfceac7c45750ad32df2c259311949efec81f0f144fdfb91ebc9e436",
 }
 # The files of ratings, items and users, where they are not ratings.csv and movies.csv.
-_MEMBERS = {
+_FILES = {
     "ml-100k": ["u.data", "u.item", "u.user"],
     "ml-1m": ["ratings.dat", "movies.dat", "users.dat"],
     "ml-10m": ["ratings.dat", "movies.dat"],
@@ -61,22 +61,21 @@ def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None =
     """
     if name not in HASHES:
         raise ValueError(f"name must be one of {list(HASHES)}, got {name!r}")
-    members = _MEMBERS.get(name, ["ratings.csv", "movies.csv"])
+    files = _FILES.get(name, ["ratings.csv", "movies.csv"])
     folder = "ml-10M100K" if name == "ml-10m" else name
     paths = pooch.retrieve(
         f"{BASE_URL}{name}.zip",
         HASHES[name],
         fname=f"{name}.zip",
         path=cache or pooch.os_cache("stagerec"),
-        processor=pooch.Unzip([f"{folder}/{member}" for member in members]),
+        processor=pooch.Unzip([f"{folder}/{file}" for file in files]),
     )
     unpacked = {path.name: path for path in map(Path, paths)}
-    items, *users = (_named_features(unpacked[member]) for member in members[1:])
+    items, *users = (_named_features(unpacked[file]) for file in files[1:])
     items["year"] = items["title"].str.extract(r"\((\d{4})\)[^(]*$")[0].astype(float)
-    ratings = read_ratings(unpacked[members[0]])
-    return Dataset(
-        ratings, users[0].rename_axis("user") if users else None, items.rename_axis("item")
-    )
+    ratings = read_ratings(unpacked[files[0]])
+    user_features = users[0].rename_axis("user") if users else None
+    return Dataset(ratings, user_features, items.rename_axis("item"))
 
 
 def _named_features(path: Path) -> pd.DataFrame:

@@ -63,15 +63,6 @@ class ConstantWeights(BestMember):
         blocks = even_ranges(len(held), ROWS_AT_A_TIME)
         return sum((gram(held[rows]) for rows in blocks), gram(held[:0]))
 
-    def _terms(self) -> Floats:
-        """What a feature may multiply, each as a change to the weights.
-
-        These are each member's difference from the start, the start, and 1. They span what the
-        members and 1 do, but are far less correlated.
-        """
-        units = np.eye(len(self.start_), dtype=np.float32)
-        return np.vstack([units[:-1] - self.start_, self.start_, units[-1]])
-
 
 def _solve(gram: Doubles, penalty: float) -> Doubles:
     penalized = gram[:-1, :-1] + penalty * np.eye(len(gram) - 1)

@@ -7,9 +7,11 @@ import numpy as np
 from ..._kernels.arrays import Floats
 from ...data.rows import ITEM, USER
 from ...models.params import estimator
+from ..combiner import stage_terms
 from ..held_out import Evidence, HeldOut
-from ..induction import Group, Survey, feature_values
+from ..induction import Survey, feature_values
 from ..spaces import Angles, Situation, Space
+from ..stagewise import Group
 from ..triangular import Mixtures
 from .stages import Stages
 
@@ -53,6 +55,6 @@ class InducedStages(Stages):
         return feature_values(self.spaces_, self.key_, Situation(evidence.pairs, {}))
 
     def _weights(self, evidence: Evidence) -> Floats:
-        steps = self.betas_[:, None] * self._terms()[self.columns_]
+        steps = self.betas_[:, None] * stage_terms(self.start_)[self.columns_]
         weights: Floats = self.start_ + self._features(evidence).T @ steps
         return weights

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._kernels.arrays import Floats
 from ...data.storable import Storable
-from ..combiner import with_offset
+from ..combiner import stage_terms, with_offset
 from ..held_out import Evidence, HeldOut
 from ..stagewise import Problem
 from ..statistics import STATISTICS
@@ -35,7 +35,7 @@ class FeatureWeights(ConstantWeights):
 
     def _learn(self, held: HeldOut, names: list[str]) -> None:
         super()._learn(held, names)
-        self.features_, terms = ManualFeatures(held.evidence), self._terms()
+        self.features_, terms = ManualFeatures(held.evidence), stage_terms(self.start_)
 
         def products(evidence: Evidence) -> Floats:
             basis = with_offset(evidence) @ terms.T
@@ -58,8 +58,9 @@ class ManualStages(Stages, FeatureWeights):
         listed = Listed(np.ascontiguousarray(self.features_.of(held.evidence).T))
         stages = self._search(held, names, lambda: [(listed, int)], FEATURE_NAMES.__getitem__)
         self.slopes_ = np.zeros((len(FEATURE_NAMES), len(names) + 1), np.float32)
+        terms = stage_terms(self.start_)
         for stage in stages:
-            self.slopes_[stage.feature] += stage.beta * self._terms()[stage.column]
+            self.slopes_[stage.feature] += stage.beta * terms[stage.column]
 
 
 @dataclass

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._kernels.arrays import Mask
 from ...models.params import estimator
-from ..combiner import with_offset
+from ..combiner import stage_terms, with_offset
 from ..held_out import HeldOut
 from ..stagewise import Groups, Problem, Search, Stage, best_search
 from .constant import ConstantWeights
@@ -29,7 +29,7 @@ class Stages(ConstantWeights):
             super()._learn(held, names)
 
     def _problem(self, held: HeldOut, validation: Mask) -> Problem:
-        basis = with_offset(held.evidence) @ self._terms().T
+        basis = with_offset(held.evidence) @ stage_terms(self.start_).T
         return Problem(basis, self._residuals(held), held.weights, validation)
 
     def _search(
@@ -42,9 +42,7 @@ class Stages(ConstantWeights):
         validation = self._rng().random(len(held)) < VALIDATION_SHARE
         searches = [Search(self._problem(held, validation), p) for p in self.penalties]
         stages = best_search(searches, draw, self.max_stages, self.patience).kept
-        labels = [*names, "(stretch)", "(offset)"]
-        for stage in stages:
-            self._note(labels[stage.column], describe(stage.feature), stage.beta, stage.error)
+        self._record(stages, names, describe)
         self.columns_ = np.array([stage.column for stage in stages], np.int32)
         self.betas_ = np.array([stage.beta for stage in stages], np.float32)
         return stages

@@ -77,7 +77,8 @@ def reproduce(
         raise ValueError("sizes and densities apply only to the sweeps")
     ratings = copy.copy(as_ratings(ratings))
     ratings.timestamps = None
-    seeds = range(first := draw_seed(random_state), first + n_splits)
+    first_seed = draw_seed(random_state)
+    seeds = range(first_seed, first_seed + n_splits)
 
     base, varied = plan_sweeps(ratings, sizes, densities) if sweeps else (None, {})
     samples = dict.fromkeys([base, *(sample for sweep in varied.values() for sample in sweep)])

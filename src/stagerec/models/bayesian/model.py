@@ -1,4 +1,4 @@
-"""The estimator."""
+"""`BayesianMF`: starting the chain, summarizing it, and fold-in."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -113,9 +113,9 @@ class BayesianMF(FactorModel):
             typical = summary.copy()
             typical[:, -1] += (rated_sum * summary[:, :-1]).sum(axis=1) / (batch.rows.counts + 1)
             cold = [self._regress_on_features(batch, table) for table in (last.table, typical)]
-            self.priors_.append(
-                SidePrior(last.prior_weights, last.prior_precision, to_summary.astype("f"), *cold)
-            )
+            to_summary = to_summary.astype(np.float32)
+            prior = SidePrior(last.prior_weights, last.prior_precision, to_summary, *cold)
+            self.priors_.append(prior)
             noise = sum(window.noise for window in side) / len(side)
             self.tables_[batch.side] = self._tables(batch, summary, last.table, noise)
 

@@ -13,6 +13,7 @@ GRAM_BLOCK = 8192  # rows
 
 
 def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> Floats:
+    """`left[rows[j]] @ right[columns[j]]` for every j."""
     out = np.empty(len(rows), np.float32)
     products.pair_products(left, right, rows, columns, out)
     return out

@@ -74,8 +74,9 @@ def linked_sums(
     """
     order = np.argsort(pairs.codes(1 - side))
     raters, targets = pairs.codes(1 - side)[order], pairs.codes(side)[order]
-    found, (sums, totals) = np.empty((2, 2, len(pairs)), np.float32)
+    found = np.empty((2, len(pairs)), np.float32)
     lists = tables["links"], tables["strengths"], tables.get("offsets")
     corating.linked_sums(ratings, raters, targets, *lists, limit, found[0], found[1])
+    sums, totals = np.empty_like(found)
     sums[order], totals[order] = found
     return sums, totals

@@ -43,9 +43,8 @@ class Calibration(Storable):
 
     def levels(self, rows: Rows, scores: Floats) -> Floats:
         errors = rows.values - self.slope * scores - self.intercept
-        return (self.intercept + rows.sums(errors) / (rows.sums() + LEVEL_DAMPING)).astype(
-            np.float32
-        )
+        shifts = rows.sums(errors) / (rows.sums() + LEVEL_DAMPING)
+        return (self.intercept + shifts).astype(np.float32)
 
     def __call__(self, scores: Floats, levels: Floats) -> Floats:
         line = self.slope * scores.astype(np.float64) + levels

@@ -183,7 +183,7 @@ class HybridMF(FactorModel):
         """The rows of the "factors" table for `batch`."""
         centres = self.feature_maps_[batch.side](batch) + self._graph_term(batch)
         start = self._learned(batch) if warm else centres
-        tables = [tables["factors"] for tables in self.tables_]
+        tables = [side["factors"] for side in self.tables_]
         learned = objective.solve(batch, data.by_user, self.layout_, tables, centres, start)
         return self.layout_.table(batch.side, batch.features, learned)
 

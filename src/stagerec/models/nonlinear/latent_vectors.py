@@ -42,7 +42,7 @@ def _entry_gradients(
     chosen, rng = task
     rows = rows.take(chosen)
     order = np.argsort(rows.owners() + rng.random(len(rows.indices)))
-    smooth, constant, noise = variances
+    height, constant, noise = variances
     noises = np.full(len(order), noise, np.float32)
     if rows.weights is not None:
         noises = np.clip(noise / rows.weights[order], LEAST_NOISE, 1e6).astype(np.float32)
@@ -50,7 +50,7 @@ def _entry_gradients(
     points = vectors.take(columns, axis=0)
     by_points = np.empty_like(points)
     by_variances = latent.likelihood_gradient(
-        _pieces(rows), points, rows.values[order], noises, smooth, constant, by_points
+        _pieces(rows), points, rows.values[order], noises, height, constant, by_points
     )
     return columns, by_points, by_variances
 

@@ -59,9 +59,8 @@ class NonlinearPMF(Model):
         vectors = self.tables_[ITEM]["vectors"]
         if batch.side == USER:
             rows = capped(self._centred(batch.rows), self.max_ratings)
-            return {
-                "solved": solve_processes(rows, vectors, self._covariance(), self.variances_[2])
-            }
+            solved = solve_processes(rows, vectors, self._covariance(), self.variances_[2])
+            return {"solved": solved}
         vectors, rated = vectors.copy(), batch.codes[batch.rows.counts > 0]
         if len(rated):  # a sample of each rater's other ratings is enough to place an item
             raters = self.data_.by_user.take(np.unique(batch.rows.indices))
@@ -101,6 +100,5 @@ class NonlinearPMF(Model):
     def _predict(self, pairs: Pairs) -> Floats:
         solved, vectors = self.tables_[USER]["solved"], self.tables_[ITEM]["vectors"]
         biases: Floats = self.baseline_.tables_[ITEM]["bias"][pairs.items]
-        return biases + predict_processes(
-            solved, vectors, self._covariance(), pairs.users, pairs.items
-        )
+        rest = predict_processes(solved, vectors, self._covariance(), pairs.users, pairs.items)
+        return biases + rest

@@ -57,10 +57,10 @@ def likelihood_terms(sample: Sample, parameters: Doubles) -> tuple[Doubles, Doub
     """The gradient of the log marginal likelihood in the log parameters, and its information."""
     n_blocks, diagonal = len(sample.distances), np.arange(sample.values.shape[1])
     values = parameters.astype(np.float32)
-    scales, rough, amplitudes = values[:n_blocks], values[n_blocks], values[n_blocks + 1 :]
+    scales, height, amplitudes = values[:n_blocks], values[n_blocks], values[n_blocks + 1 :]
     both = sample.present[:, :, None] & sample.present[:, None, :]
     distance = np.sqrt(sum(s * d for s, d in zip(scales, sample.distances, strict=True)) + 1e-12)
-    decayed = rough * np.exp(-distance) * both
+    decayed = height * np.exp(-distance) * both
     kernel = decayed + sum(c * term for c, term in zip(amplitudes, sample.terms, strict=True))
     kernel[:, diagonal, diagonal] += ~sample.present
     kernel[:, diagonal, diagonal] += 1e-3  # the floor that the solver puts under the noise

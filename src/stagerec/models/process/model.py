@@ -1,4 +1,4 @@
-"""The estimator."""
+"""`GaussianProcess`: what its vectors hold, and how its kernel is learned."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from .evidence import Sample, learn
 
 Prior = tuple[float, float]  # a parameter's start, and the spread of its log-normal prior
 BIAS_PRIOR, COUNT_PRIOR, FEATURE_PRIOR = (0.06, 0.5), (0.06, 0.5), (0.05, 1.0)
-ROUGH_PRIOR, CONSTANT_PRIOR, NOISE_PRIOR = (0.55, 0.3), (0.02, 0.7), (0.3, 0.7)
+HEIGHT_PRIOR, CONSTANT_PRIOR, NOISE_PRIOR = (0.55, 0.3), (0.02, 0.7), (0.3, 0.7)
 DRIFT_PRIORS = {60: (0.04, 1.0), 3600: (0.025, 1.0), 86_400: (0.012, 1.0), 10**7: (0.01, 1.0)}
 N_FACTORS, N_COMPONENTS = 30, 32  # of the factors and of the embedding that the kernel sees
 SAMPLE_ROWS, SAMPLE_LENGTH = 96, 48
@@ -76,14 +76,14 @@ class GaussianProcess(Model):
         self._fit_side(self._own)
 
     def _learn_kernel(self, blocks: list[Prior], drifts: dict[int, Prior]) -> None:
-        priors = [*blocks, ROUGH_PRIOR, CONSTANT_PRIOR, *drifts.values()]
+        priors = [*blocks, HEIGHT_PRIOR, CONSTANT_PRIOR, *drifts.values()]
         start, spread = np.transpose([*priors, NOISE_PRIOR])
         seconds = np.array(list(drifts), np.float64)
         learned = learn(self._sample(seconds), start, spread).tolist()
         self.scales_ = [s * x**0.5 for s, x in zip(self.scales_, learned, strict=False)]
-        rough, constant, *amplitudes, self.noise_ = learned[len(blocks) :]
+        height, constant, *amplitudes, self.noise_ = learned[len(blocks) :]
         rates = np.column_stack([amplitudes, 1 / seconds]).astype(np.float32)
-        self.covariance_ = Covariance(rough, constant, drifts=rates)
+        self.covariance_ = Covariance(height, constant, drifts=rates)
 
     def _sample(self, seconds: Doubles) -> Sample:
         """Some rows, with their columns' factors fitted again without them.
