@@ -89,3 +89,9 @@ def test_generated_features_describe_the_generated_ratings():
     users, items = sr.datasets.make_features()
     assert users["age"].corr(frame.groupby("user")["rating"].mean()) > 0.5
     assert items["year"].corr(frame.groupby("item")["rating"].mean()) < -0.5
+
+
+@pytest.mark.parametrize("step", [0, -1, np.nan, np.inf])
+def test_a_step_must_be_positive_and_finite(step):
+    with pytest.raises(ValueError, match="step must be positive"):
+        sr.datasets.make_ratings(step=step)

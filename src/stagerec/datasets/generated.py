@@ -69,8 +69,8 @@ def make_ratings(
     users, items, rng = _populations(n_users, n_items, random_state)
     if n_ratings > (most := min(n_users * n_items, MAX_RATINGS)):
         raise ValueError(f"n_ratings must be at most {most:,} here, got {n_ratings:,}")
-    if step is not None and not step > 0:
-        raise ValueError(f"step must be positive or None, got {step!r}")
+    if step is not None and not 0 < step < np.inf:
+        raise ValueError(f"step must be positive and finite, or None, got {step!r}")
     counts = _rating_counts(users.activity, n_items, n_ratings, rng)
     ends = np.cumsum(counts)
     user_ids, item_ids = np.empty((2, n_ratings), np.int32)

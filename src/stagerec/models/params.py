@@ -30,7 +30,11 @@ def real(default: float | None, low: float = 0, high: float = math.inf) -> Any:
 
 
 def positive(default: float | None) -> Any:
-    return checked(default, lambda x: isinstance(x, Real) and 0 < float(x) < math.inf, "above 0")
+    return checked(default, is_positive, "above 0")
+
+
+def is_positive(x: Any) -> bool:
+    return _is_number(x, Real) and x > 0
 
 
 def choice(*options: Any) -> Any:
@@ -38,13 +42,14 @@ def choice(*options: Any) -> Any:
     return checked(options[0], options.__contains__, f"one of {', '.join(map(repr, options))}")
 
 
-def _number(default: float | None, kind: type, name: str, low: float, high: float) -> Any:
-    def allows(x: Any) -> bool:
-        is_number = isinstance(x, kind) and not isinstance(x, bool)
-        return is_number and low <= x <= high and math.isfinite(x)
+def _is_number(x: Any, kind: type) -> bool:
+    is_kind = isinstance(x, kind) and not isinstance(x, bool)
+    return is_kind and math.isfinite(x)
 
+
+def _number(default: float | None, kind: type, name: str, low: float, high: float) -> Any:
     limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-    return checked(default, allows, f"{name} {limits}")
+    return checked(default, lambda x: _is_number(x, kind) and low <= x <= high, f"{name} {limits}")
 
 
 def check_params(model: Any) -> None:

@@ -1,9 +1,7 @@
-"""The estimators."""
+"""The paper's nine members, and a blend for each of its combiners."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import fields
-from numbers import Real
 from typing import Any
 
 from ...data.training import TrainingSet
@@ -12,7 +10,7 @@ from ...models.base import Model
 from ...models.bayesian.model import BayesianMF
 from ...models.nmf import NMF
 from ...models.nonlinear.model import NonlinearPMF
-from ...models.params import checked, choice, estimator, whole
+from ...models.params import checked, choice, estimator, is_positive, whole
 from ...models.pmf import PMF
 from ...models.regularized_svd import RegularizedSVD
 from ...models.slope_one import SlopeOne
@@ -45,7 +43,7 @@ def paper_members() -> dict[str, Model]:
 def _positives(*default: float) -> Any:
     def allows(values: Any) -> bool:
         is_list = isinstance(values, list | tuple) and len(values) > 0
-        return is_list and all(isinstance(x, Real) and 0 < float(x) < math.inf for x in values)
+        return is_list and all(map(is_positive, values))
 
     return checked(default, allows, "a list of numbers above 0")
 
@@ -134,9 +132,7 @@ class ManualStagewiseBlend(_Stagewise):
 @estimator
 class _Induced(_Stagewise):
     n_candidates: int = whole(200, 2)
-    mode_share: float = checked(
-        0.05, lambda x: isinstance(x, Real) and 0 < float(x) <= 1, "above 0 and at most 1"
-    )
+    mode_share: float = checked(0.05, lambda x: is_positive(x) and x <= 1, "above 0 and at most 1")
     bandwidths: Sequence[float] = _positives(0.05, 0.8)
     mixture: str = choice("sum", "max")
 
