@@ -1,6 +1,7 @@
 import _thread
 import multiprocessing
 import os
+import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -153,6 +154,15 @@ def test_works_after_fork(blend):
     assert child.exitcode == 0
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts background jobs with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_ctrl_c_stops_every_job_and_leaves_the_model_unfitted():
     stopped, running = threading.Semaphore(0), threading.Barrier(2, _thread.interrupt_main)
 

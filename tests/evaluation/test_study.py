@@ -92,7 +92,7 @@ def test_tables_are_written_without_matplotlib(few_members, tmp_path, monkeypatc
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     sr.reproduce(RATINGS, tmp_path, n_splits=1)
     assert {path.name for path in tmp_path.iterdir()} == {"table.csv", "splits.csv"}
-    assert "stagerec[plot]" in caplog.text
+    assert "pip install matplotlib" in caplog.text
 
 
 @pytest.mark.parametrize(
