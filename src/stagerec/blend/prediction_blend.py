@@ -51,22 +51,25 @@ class PredictionBlend(BaseEstimator):
             One row per held-out rating, in order, and one column per model.
         """
         held = as_ratings(held_out)
+        if held.n_duplicates and len(predictions) != len(held):
+            raise ValueError("held_out repeats some pairs; drop the repeats and their predictions")
         data = TrainingSet.build(as_ratings(train), [None, None], draw_seed(self.random_state))
         frame = held.to_frame()
         pairs = data.pairs(frame["user"], frame["item"])
-        names = predictions.columns if is_frame(predictions) else range(np.shape(predictions)[-1])
-        self.names_ = list(names)
+        if np.ndim(predictions) != 2:
+            raise ValueError("predictions must have a row for each rating and a column per model")
+        names = list(getattr(predictions, "columns", range(np.shape(predictions)[1])))
         weights = np.ones(len(held)) if held.weights is None else held.weights / held.weights.mean()
         with threads(self.n_jobs):
-            self.statistics_ = Statistics()._fitted_to(data)
-            evidence = self._evidence(pairs, predictions)
+            statistics = Statistics()._fitted_to(data)
+            evidence = _evidence(statistics, names, pairs, predictions)
             rows = HeldOut(
                 evidence, data.scale.standardize(held.values), weights.astype(np.float32)
             )
             rows = rows[np.lexsort((held.item_codes, held.user_codes))]
-            combiner = LocalWeights(self.max_stages)
-            self.combiner_ = combiner._learned_from(data, rows, list(map(str, self.names_)))
+            combiner = LocalWeights(self.max_stages)._learned_from(data, rows, [*map(str, names)])
         data.release()
+        self.names_, self.statistics_, self.combiner_ = names, statistics, combiner
         self.stages_: pd.DataFrame = self.combiner_._stage_table()
         return self
 
@@ -74,17 +77,19 @@ class PredictionBlend(BaseEstimator):
         """Blend the same models' predictions for these pairs."""
         check_is_fitted(self, "combiner_")
         data = self.combiner_.data_
+        evidence = _evidence(self.statistics_, self.names_, data.pairs(users, items), predictions)
         with threads(self.n_jobs):
-            scores = self.combiner_._combine(self._evidence(data.pairs(users, items), predictions))
+            scores = self.combiner_._combine(evidence)
         return data.scale.clip(data.scale.restore(scores))
 
-    def _evidence(self, pairs: Pairs, predictions: Any) -> Evidence:
-        if is_frame(predictions) and set(predictions.columns) == set(self.names_):
-            predictions = predictions[self.names_]
-        elif is_frame(predictions) and self.names_ != list(range(len(self.names_))):
-            raise ValueError(f"predictions must have the columns {self.names_}")
-        matrix = check_array(predictions, input_name="predictions")
-        if matrix.shape != (wanted := (len(pairs), len(self.names_))):
-            raise ValueError(f"predictions must have shape {wanted}, not {matrix.shape}")
-        scores: Floats = self.statistics_.data_.scale.standardize(matrix)
-        return Evidence(pairs, scores, self.statistics_._of(pairs))
+
+def _evidence(statistics: Statistics, names: list[Any], pairs: Pairs, predictions: Any) -> Evidence:
+    if is_frame(predictions) and set(predictions.columns) == set(names):
+        predictions = predictions[names]
+    elif is_frame(predictions) and names != list(range(len(names))):
+        raise ValueError(f"predictions must have the columns {names}")
+    matrix = check_array(predictions, input_name="predictions", ensure_min_samples=0)
+    if matrix.shape != (wanted := (len(pairs), len(names))):
+        raise ValueError(f"predictions must have shape {wanted}, not {matrix.shape}")
+    scores: Floats = statistics.data_.scale.standardize(matrix)
+    return Evidence(pairs, scores, statistics._of(pairs))

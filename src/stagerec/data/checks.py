@@ -1,5 +1,6 @@
 """Checks that name the row or the parameter at fault."""
 
+from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
@@ -65,6 +66,8 @@ def as_cells(values: Any, what: str) -> Any:
 
 def as_column(values: Any, what: str) -> NDArray[Any]:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
+    if isinstance(values, Mapping):  # of which a loop would see only the keys
+        raise ValueError(f"expected one {what} per row, got a dict; pass a list or a data frame")
     if np.ma.isMaskedArray(values):
         refuse_rows(np.ma.getmaskarray(values), f"the {what} is masked")
     if isinstance(getattr(values, "dtype", None), pd.DatetimeTZDtype):

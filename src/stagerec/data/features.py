@@ -1,5 +1,6 @@
 """Tables of user or item attributes, turned into centred numeric columns."""
 
+import logging
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .checks import refuse_rows
-from .columns import id_columns, is_frame
+from .columns import id_columns, is_frame, usual_columns
 from .encodings import learn_encodings
 from .ids import IdIndex
 from .storable import Storable
 
 MAX_WIDTH = 256
+logger = logging.getLogger("stagerec")
 
 
 class FeatureEncoder(Storable):
@@ -47,6 +49,8 @@ class FeatureEncoder(Storable):
         self.names = [name for encoding in self.encodings for name in encoding.names]
         sources = [encoding.column for encoding in self.encodings for _ in encoding.names]
         self.groups = pd.factorize(np.array(sources, object))[0].astype(np.int32)
+        if unused := [name for name in columns if name not in sources]:
+            logger.info("ignored constant or near-unique feature columns: %s", unused[:30])
 
     def _check_state(self) -> None:
         if not len(self.groups) == len(self.names) == sum(len(e.names) for e in self.encodings):
@@ -59,6 +63,17 @@ class FeatureEncoder(Storable):
             raise ValueError(f"the feature table lacks the columns {absent}")
         blocks = [encoding.encode(columns[encoding.column]) for encoding in self.encodings]
         return index, np.hstack([np.empty((len(index), 0)), *blocks], dtype=np.float32)
+
+
+def warn_if_swapped(table: Any, side: str) -> None:
+    """Users and items are often both numbered from 1, so only a name can reveal a mix-up."""
+    other = "item" if side == "user" else "user"
+    index_name = getattr(getattr(table, "index", None), "name", None)
+    names = [index_name] if index_name else list(getattr(table, "columns", []))
+    names = [names[k] for k in id_columns(names)]
+    if names and all(usual_columns([name], other) for name in names):
+        message = "the %s features have the id column %r; are they %s features?"
+        logger.warning(message, side, names[0], other)
 
 
 def _by_id(table: Any) -> tuple[IdIndex, dict[str, NDArray[Any]]]:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import as_cells, factorize, refuse_rows
+from .checks import as_cells, as_column, factorize, refuse_rows
 from .numbers import parse_numbers
 
 _LARGEST_SECONDS = 1e11  # the year 5138; as milliseconds, 1973
@@ -42,6 +42,18 @@ def as_timestamps(values: Any, dayfirst: bool | None = None) -> NDArray[np.float
             refuse_rows(unsure, cause, cells)
     invalid = np.isnan(seconds) | _too_large(seconds)
     refuse_rows(invalid, "the timestamp {} is not a date or an epoch time", cells)
+    return seconds
+
+
+def as_optional_timestamps(values: Any) -> NDArray[np.float64]:
+    """The same for pairs to predict, where a gap is an unknown time and becomes NaN."""
+    cells = as_column(values, "timestamp")
+    gaps = pd.isna(cells)
+    if gaps.all():
+        return np.full(len(cells), np.nan)
+    # Gaps borrow a cell, so that an error still names the right row.
+    seconds = as_timestamps(np.where(gaps, cells[[gaps.argmin()]], cells))
+    seconds[gaps] = np.nan
     return seconds
 
 

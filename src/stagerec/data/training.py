@@ -7,14 +7,15 @@ from typing import Any, Self
 import numpy as np
 
 from .._kernels.arrays import Codes, Doubles, Floats, Mask
-from .features import FeatureEncoder
-from .ids import IdIndex, as_ids
+from .features import FeatureEncoder, warn_if_swapped
+from .ids import IdIndex
 from .ratings import Ratings
 from .rows import ITEM, USER, Rows, placed
 from .storable import Storable
-from .times import as_timestamps
+from .times import as_optional_timestamps
 
 SIDE_NAMES = ("user", "item")
+MAX_WEIGHT = 100.0  # in units of `Scale.weight_unit`
 
 
 @dataclass(frozen=True)
@@ -98,6 +99,7 @@ class TrainingSet(Storable):
         for side, encoder in enumerate(encoders):
             blank = np.zeros((1, len(encoder.groups) if encoder else 0), np.float32)
             rated = len(ids[side])
+            warn_if_swapped(tables[side], SIDE_NAMES[side])
             ids[side], matrix, codes = described(ids[side], blank, encoder, tables[side])
             if encoder and not (codes <= rated).any():
                 name = SIDE_NAMES[side]
@@ -170,7 +172,7 @@ class TrainingSet(Storable):
         columns: list[Any] = [self.encode(USER, users), self.encode(ITEM, items)]
         given = [users, items]
         if timestamps is not None:
-            columns.append(as_timestamps(as_ids(timestamps, "timestamp")))
+            columns.append(as_optional_timestamps(timestamps))
             given.append(timestamps)
         single = [isinstance(x, str | bytes) or not np.iterable(x) for x in given]
         lengths = [len(c) for c, is_single in zip(columns, single, strict=True) if not is_single]
@@ -187,29 +189,43 @@ class TrainingSet(Storable):
 
 def _measure_scale(ratings: Ratings) -> Scale:
     values, weights = ratings.values, ratings.weights
+    weight_unit = 1.0
     # Summing in sorted order keeps the last bit the same for any row order.
     if weights is None:
         values = np.sort(values)
     else:
         order = np.lexsort((weights, values))
         order = order[weights[order] > 0]
-        values, weights = values[order], weights[order]
+        values, weight_unit = values[order], _weight_unit(weights[order])
+        weights = _in_units(weights[order], weight_unit)
     low, high = ratings.scale or (values[0], values[-1])
     unit = max(abs(values[0]), abs(values[-1])) or 1.0  # squares of huge ratings would overflow
     values = values / unit
     mean = np.average(values, weights=weights)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
     spread = spread if values[0] < values[-1] else 1.0
-    # In this unit the weights add up to the effective number of ratings (Kish).
-    weight_unit = 1.0 if weights is None else np.average(weights, weights=weights / weights.max())
     return Scale(*map(float, (mean * unit, spread * unit, low, high, weight_unit)))
+
+
+def _weight_unit(weights: Doubles) -> float:
+    """The unit in which weights add up to the effective number of ratings (Kish).
+
+    The heaviest 1% are first cut down, or a few of them would discount all other ratings.
+    """
+    top = np.quantile(weights, 0.99, method="higher")
+    shares = np.minimum(weights, top) / top
+    return float(top * np.average(shares, weights=shares))
+
+
+def _in_units(weights: Doubles, unit: float) -> Doubles:
+    return np.minimum(weights, MAX_WEIGHT * unit) / unit
 
 
 def coded_rows(
     ratings: Ratings, users: Codes, items: Codes, shape: tuple[int, int], scale: Scale
 ) -> Rows:
     """`ratings` by user, given the new code of each of its users and items."""
-    weights = None if ratings.weights is None else ratings.weights / scale.weight_unit
+    weights = None if ratings.weights is None else _in_units(ratings.weights, scale.weight_unit)
     return Rows.from_entries(
         users[ratings.user_codes],
         items[ratings.item_codes],

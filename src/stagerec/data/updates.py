@@ -83,7 +83,8 @@ def _outgrown(data: TrainingSet, items: Codes, rated: Codes) -> Any:
 def _widened(data: TrainingSet, ratings: Ratings) -> Any:
     """The scale with room for new ratings, unless they plainly come from another scale."""
     scale = data.scale
-    low, high = float(ratings.values.min()), float(ratings.values.max())
+    values = ratings.values if ratings.weights is None else ratings.values[ratings.weights > 0]
+    low, high = float(values.min()), float(values.max())
     slack = max(scale.high - scale.low, scale.spread) / 2
     if low < scale.low - slack or high > scale.high + slack:
         raise ValueError(

@@ -15,8 +15,8 @@ from .._kernels.threads import even_ranges, run, threads
 from ..data import updates
 from ..data.archive import FilePath, write_archive
 from ..data.checks import check_memory
-from ..data.pairs import pair_columns
-from ..data.ratings import Ratings, as_ratings
+from ..data.pairs import pair_columns, with_values
+from ..data.ratings import as_ratings
 from ..data.rows import ITEM
 from ..data.training import Pairs, TrainingSet
 from . import top_n
@@ -58,9 +58,8 @@ class Model(Part):
             Ids without ratings become known to the model through their features.
         """
         check_params(self)
-        if np.ndim(user_features) == 1:  # scikit-learn calls fit(X, y)
-            users, items, timestamps = pair_columns(ratings)
-            ratings, user_features = Ratings(users, items, user_features, timestamps), None
+        if np.ndim(user_features) == 1 and np.shape(user_features) == np.shape(ratings)[:1]:
+            ratings, user_features = with_values(ratings, user_features), None  # fit(X, y)
         tables = [user_features, item_features]
         ratings = as_ratings(ratings)
         needed = self._bytes_needed(len(ratings), ratings.n_users + ratings.n_items)
@@ -84,7 +83,7 @@ class Model(Part):
             Equally many of each, or a single id that goes with all of the others. `users` may
             instead be a `Ratings` or a data frame of pairs.
         timestamps : optional
-            When each rating is given.
+            When each rating is given; None, NaN or NaT where that is unknown.
         """
         pairs = self._pairs(users, items, timestamps)
         with threads(self.n_jobs):
@@ -93,10 +92,12 @@ class Model(Part):
 
     def score(self, ratings: Any, y: Any = None) -> float:
         """Minus the RMSE on `ratings`, so that scikit-learn's searches can maximize it."""
+        from sklearn.metrics import root_mean_squared_error  # slow to import
+
         if y is None:
             ratings = as_ratings(ratings)
             y = ratings.values
-        return -float(np.sqrt(np.mean((self.predict(ratings) - np.asarray(y)) ** 2)))
+        return -float(root_mean_squared_error(y, self.predict(ratings)))
 
     def recommend(
         self,
@@ -115,9 +116,10 @@ class Model(Part):
             By default every user that the model knows. Unknown users are allowed.
         n : int, default 10
             A list is shorter if fewer items pass the filters.
-        candidates, exclude : item ids, or a data frame of users and items, optional
-            Choose only among these, and never these. Ids apply to every user; a frame gives
-            each user their own. Items that the model does not know are ignored.
+        candidates, exclude : item ids, data frame or dict, optional
+            Choose only among these, and never these. Ids apply to every user; a frame of users
+            and items, or a dict from user to items, gives each user their own.
+            Items that the model does not know are ignored.
         order : {"auto", "picks", "rating"}
             "picks" ranks by how likely the user is to pick an item and to rate it highly, and
             "rating" by the unclipped predicted rating. "auto" is "picks" for a blend. For other

@@ -1,7 +1,7 @@
 """The best few items for each user, in blocks of users so that memory stays bounded."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, get_args
 
@@ -85,16 +85,22 @@ def similar_items(model: "Model", items: Any, n: int) -> pd.DataFrame:
 
 
 class _ItemSets:
-    """Items for each requested user: one list for all, or a table of pairs."""
+    """Items for each requested user: one list for all, or each user's own."""
 
     def __init__(self, data: TrainingSet, users: NDArray[Any], given: Any, what: str) -> None:
         given = given.to_frame() if isinstance(given, Ratings) else given
+        if isinstance(given, Mapping):
+            pairs = [(user, item) for user in given for item in as_ids(given[user], "item id")]
+            given = pd.DataFrame(pairs, columns=["user", "item"], dtype=object)
         if is_frame(given):
             columns = frame_columns(given, user=None, item=None)
             owners, rows = IdIndex.factorize(columns["user"], "user id")
             items, n_sets = data.encode(ITEM, columns["item"]), len(owners)
             self._set_of = owners.lookup(users)  # -1 is the last set, which is empty
         else:
+            given = as_ids(given, "item id")
+            if given.dtype == bool:
+                raise ValueError(f"{what} must be item ids, not a mask of True and False")
             items, n_sets = data.encode(ITEM, given), 1
             rows, self._set_of = np.zeros_like(items), np.zeros(len(users), np.int32)
         if n_unknown := np.count_nonzero(items == 0):
