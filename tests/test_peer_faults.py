@@ -166,3 +166,10 @@ def test_a_prediction_blend_survives_a_failed_refit_and_an_empty_request(blend):
         model.fit(TRAIN[:99], TEST, np.ones((3, 2)))
     assert_array_equal(model.predict(PAIRS["user"], PAIRS["item"], members), before)
     assert len(model.predict([], [], members[:0])) == 0
+
+
+def test_a_declared_scale_binds_folded_ratings():
+    model = sr.BiasBaseline().fit(sr.Ratings([1, 2], [1, 2], [4, 5], scale=(1, 5)))
+    assert model.fold_in(sr.Ratings([3], [1], [1])).predict(3, 2) < model.predict(3, 2)
+    with pytest.raises(ValueError, match="scale of 1 to 5"):
+        model.fold_in(sr.Ratings([3], [1], [6]))

@@ -58,7 +58,9 @@ def test_every_model_answers_identically_in_a_new_process(folder):
     assert json.loads(printed) == [expected(path) for path in files]
 
 
-@pytest.mark.parametrize("path", sorted(fixture.FIXTURES.glob("version-*.stagerec")), ids=str)
+@pytest.mark.parametrize(
+    "path", sorted(fixture.FIXTURES.glob("version-*.stagerec")), ids=lambda path: path.stem
+)
 def test_files_of_released_versions_still_load(path):
     for name, values in fixture.answers(sr.load(path)).items():
         assert values == pytest.approx(expected(path)[name], abs=2e-3)

@@ -70,7 +70,7 @@ def weighting_errors(train, test, options):
         scores = {name: way._combine(evidence) for name, way in ways.items()}
     if available("lightgbm", options):
         scores["LightGBM"] = stacked(ways["constant"], held, evidence)
-    return {k: sr.rmse(test, data.scale.clip(data.scale.restore(s))) for k, s in scores.items()}
+    return {k: sr.rmse(test, data.scale.ratings(s)) for k, s in scores.items()}
 
 
 def weighting(options):

@@ -102,6 +102,8 @@ def test_weights_follow_the_region_where_each_model_is_good():
     ]
     assert errors[1] < 0.65 * errors[0]
     assert local.stages_["where"].head(3).str.contains("user log count").any()
+    with pytest.raises(ValueError, match="PredictionBlend: random_state"):
+        sr.PredictionBlend(random_state="a").fit(rest, held, fitting)
     with pytest.raises(ValueError, match="shape"):
         local.predict(TEST["user"], TEST["item"], testing[1:])
 

@@ -122,7 +122,7 @@ class Blend(Model):
         """Each member's prediction, one column each. The arguments are those of `predict`."""
         values, _ = self._terms(self._pairs(users, items, timestamps))
         scale = self.data_.scale
-        return pd.DataFrame(scale.clip(scale.restore(values[:, :-1])), columns=self.member_names_)
+        return pd.DataFrame(scale.ratings(values[:, :-1]), columns=self.member_names_)
 
     def explain(self, users: Any, items: Any = None, timestamps: Any = None) -> pd.DataFrame:
         """How each prediction comes about. The arguments are those of `predict`.
@@ -138,7 +138,7 @@ class Blend(Model):
         users, items, timestamps = pair_columns(users, items, timestamps)
         pairs, scale = self._pairs(users, items, timestamps), self.data_.scale
         values, weights = self._terms(pairs)
-        total = scale.clip(scale.restore(np.einsum("ij,ij->i", weights, values)))
+        total = scale.ratings(np.einsum("ij,ij->i", weights, values))
         predictions, shares = scale.restore(values), weights.astype(np.float64)
         predictions[:, -1] = total - (predictions * shares)[:, :-1].sum(axis=1)
         shares[:, -1] = 1
@@ -176,7 +176,7 @@ class Blend(Model):
                 scores[rows] = self._combined(case, evidence)
                 widths[rows] = self.intervals_[case].half_widths(evidence, scores[rows], level)
         columns = {"prediction": scores, "low": scores - widths, "high": scores + widths}
-        return pd.DataFrame({name: scale.clip(scale.restore(x)) for name, x in columns.items()})
+        return pd.DataFrame({name: scale.ratings(x) for name, x in columns.items()})
 
     @property
     def stages_(self) -> pd.DataFrame:

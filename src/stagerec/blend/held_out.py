@@ -152,8 +152,7 @@ def _predict(
 ) -> list[HeldOut]:
     """Predict these entries of `data.by_user` without their times and then, if any, with them."""
     rows = data.by_user
-    users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
-    pairs = [Pairs(users, rows.indices[entries])]
+    pairs = [Pairs(rows.owners_of(entries), rows.indices[entries])]
     if rows.times is not None:
         pairs.append(replace(pairs[0], times=rows.times[entries]))
     weights = np.ones(len(entries), np.float32) if rows.weights is None else rows.weights[entries]

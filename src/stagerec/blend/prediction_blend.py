@@ -1,5 +1,6 @@
 """Stagewise weights for predictions that were made elsewhere."""
 
+from dataclasses import KW_ONLY
 from typing import Any, Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from .._kernels.threads import threads
 from ..data.columns import is_frame
 from ..data.ratings import as_ratings
 from ..data.training import Pairs, TrainingSet
+from ..models.params import check_params, estimator, jobs, seed, whole
 from ..models.part import draw_seed
 from .held_out import Evidence, HeldOut
 from .local_weights import LocalWeights
 from .statistics import Statistics
 
 
+@estimator
 class PredictionBlend(BaseEstimator):
     """The weights of `StagewiseBlend`, learned from a plain matrix of predictions.
 
@@ -35,8 +38,10 @@ class PredictionBlend(BaseEstimator):
         As for `StagewiseBlend`.
     """
 
-    def __init__(self, max_stages: int = 120, *, random_state: Any = None, n_jobs: int = -1):
-        self.max_stages, self.random_state, self.n_jobs = max_stages, random_state, n_jobs
+    max_stages: int = whole(120, 0)
+    _: KW_ONLY
+    random_state: Any = seed()
+    n_jobs: int | None = jobs()
 
     def fit(self, train: Any, held_out: Any, predictions: Any) -> Self:
         """Learn the weights.
@@ -50,6 +55,7 @@ class PredictionBlend(BaseEstimator):
         predictions : array or data frame
             One row per held-out rating, in order, and one column per model.
         """
+        check_params(self)
         held = as_ratings(held_out)
         if held.n_duplicates and len(predictions) != len(held):
             raise ValueError("held_out repeats some pairs; drop the repeats and their predictions")
@@ -80,7 +86,7 @@ class PredictionBlend(BaseEstimator):
         evidence = _evidence(self.statistics_, self.names_, data.pairs(users, items), predictions)
         with threads(self.n_jobs):
             scores = self.combiner_._combine(evidence)
-        return data.scale.clip(data.scale.restore(scores))
+        return data.scale.ratings(scores)
 
 
 def _evidence(statistics: Statistics, names: list[Any], pairs: Pairs, predictions: Any) -> Evidence:

@@ -95,7 +95,8 @@ class Line(Space):
     def _describe(self, feature: Mixtures) -> str:
         centre = self.origin + self.unit * (self.low_ + feature.modes[0, 0] * self.width_)
         reach = self.unit * feature.bandwidths[0] * (N_BINS - 1) * self.width_
-        return f"{self.name} within {reach:.3g} of {centre:.4g}"
+        digits = max(1 - int(np.floor(np.log10(reach))), 0)  # two that matter
+        return f"{self.name} within {reach:.{digits}f} of {centre:z.{digits}f}"
 
 
 @estimator

@@ -11,7 +11,7 @@ from ..models.part import Part, Tables
 
 FACTS = ("log count", "mean", "spread", "share of top ratings", "share of bottom ratings")
 STATISTICS = tuple(f"{side} {fact}" for side in SIDE_NAMES for fact in FACTS)
-TIMING = ("year", "log minutes since the user's first rating")
+TIMING = ("year of the rating", "log minutes since the user's first rating")
 DAMPING = 3.0  # typical ratings added to every row
 
 

@@ -75,6 +75,10 @@ class Rows(Storable):
         """The row of each entry."""
         return np.repeat(np.arange(len(self), dtype=np.int32), self.counts)
 
+    def owners_of(self, entries: NDArray[Any]) -> Codes:
+        """The rows of some entries."""
+        return np.searchsorted(self.indptr, entries, side="right").astype(np.int32) - 1
+
     def span(self, rows: slice) -> Codes:
         """The part of `indptr` that a kernel needs for a range of rows."""
         return self.indptr[rows.start : rows.stop + 1]

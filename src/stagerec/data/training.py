@@ -56,6 +56,7 @@ class Scale(Storable):
     low: float
     high: float
     weight_unit: float
+    declared: bool  # whether the user gave the ends, which then bind later ratings too
 
     def standardize(self, ratings: Any) -> Floats:
         return np.asarray((np.asarray(ratings) - self.mean) / self.spread, np.float32)
@@ -66,6 +67,10 @@ class Scale(Storable):
 
     def clip(self, ratings: Doubles) -> Doubles:
         return np.clip(ratings, self.low, self.high)
+
+    def ratings(self, scores: Floats) -> Doubles:
+        """Scores as predicted ratings."""
+        return self.clip(self.restore(scores))
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -204,7 +209,8 @@ def _measure_scale(ratings: Ratings) -> Scale:
     mean = np.average(values, weights=weights)
     spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
     spread = spread if values[0] < values[-1] else 1.0
-    return Scale(*map(float, (mean * unit, spread * unit, low, high, weight_unit)))
+    moments = float(mean * unit), float(spread * unit)
+    return Scale(*moments, float(low), float(high), weight_unit, ratings.scale is not None)
 
 
 def _weight_unit(weights: Doubles) -> float:

@@ -85,10 +85,10 @@ def _widened(data: TrainingSet, ratings: Ratings) -> Any:
     scale = data.scale
     values = ratings.values if ratings.weights is None else ratings.values[ratings.weights > 0]
     low, high = float(values.min()), float(values.max())
-    slack = max(scale.high - scale.low, scale.spread) / 2
+    slack = 0 if scale.declared else max(scale.high - scale.low, scale.spread) / 2
     if low < scale.low - slack or high > scale.high + slack:
         raise ValueError(
             f"the new ratings run from {low:g} to {high:g}, but the model was fitted on a scale "
-            f"of {scale.low:g} to {scale.high:g}"
+            f"of {scale.low:g} to {scale.high:g}; declare a wider scale= to allow them"
         )
     return replace(scale, low=min(low, scale.low), high=max(high, scale.high))

@@ -2,7 +2,6 @@
 
 from dataclasses import KW_ONLY, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -21,7 +20,7 @@ from ..data.rows import ITEM
 from ..data.training import Pairs, TrainingSet
 from . import top_n
 from .common.picks import Picks
-from .params import check_params, checked, estimator
+from .params import check_params, estimator, jobs
 from .part import Part, draw_seed
 
 PAIRS_PER_TASK = 1 << 15
@@ -44,9 +43,7 @@ class Model(Part):
     """
 
     _: KW_ONLY
-    n_jobs: int | None = checked(
-        -1, lambda n: n is None or (isinstance(n, Integral) and n != 0), "a non-zero whole number"
-    )
+    n_jobs: int | None = jobs()
 
     def fit(self, ratings: Any, user_features: Any = None, item_features: Any = None) -> Self:
         """Learn from ratings and, optionally, tables of user and item features.
@@ -88,7 +85,7 @@ class Model(Part):
         pairs = self._pairs(users, items, timestamps)
         with threads(self.n_jobs):
             scores = self._scores(pairs)
-        return self.data_.scale.clip(self.data_.scale.restore(scores))
+        return self.data_.scale.ratings(scores)
 
     def score(self, ratings: Any, y: Any = None) -> float:
         """Minus the RMSE on `ratings`, so that scikit-learn's searches can maximize it."""
@@ -227,8 +224,7 @@ class Model(Part):
         super()._train(data)
         rows = data.by_user
         entries = np.arange(0, data.n_ratings, data.n_ratings // 256 + 1, dtype=np.int32)
-        users = np.searchsorted(rows.indptr, entries, side="right").astype(np.int32) - 1
-        scores = self._scores(Pairs(users, rows.indices[entries]))
+        scores = self._scores(Pairs(rows.owners_of(entries), rows.indices[entries]))
         if np.abs(scores).sum() > DIVERGED * (1 + np.abs(rows.values[entries])).sum():
             raise ValueError(
                 f"{type(self).__name__} has diverged: its predictions lie far outside the scale"

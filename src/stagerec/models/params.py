@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, TypeVar, dataclass_transform
 
+import numpy as np
+
 Class = TypeVar("Class", bound=type)
 
 
@@ -35,6 +37,20 @@ def positive(default: float | None) -> Any:
 
 def is_positive(x: Any) -> bool:
     return _is_number(x, Real) and x > 0
+
+
+def seed() -> Any:
+    def allows(x: Any) -> bool:
+        is_generator = isinstance(x, np.random.Generator | np.random.RandomState)
+        return is_generator or (isinstance(x, Integral) and int(x) >= 0)
+
+    return checked(None, allows, "a whole number of at least 0, or a generator")
+
+
+def jobs() -> Any:
+    return checked(
+        -1, lambda n: n is None or (isinstance(n, Integral) and n != 0), "a non-zero whole number"
+    )
 
 
 def choice(*options: Any) -> Any:

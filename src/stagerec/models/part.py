@@ -13,14 +13,9 @@ from sklearn.base import BaseEstimator, clone
 from ..data.rows import ITEM, USER, placed
 from ..data.storable import Storable
 from ..data.training import Batch, TrainingSet
-from .params import check_params, checked, estimator
+from .params import check_params, estimator, seed
 
 Tables = dict[str, Any]  # arrays or `Rows`, each with one row per user or per item
-
-
-def _is_seed(seed: Any) -> bool:
-    is_generator = isinstance(seed, np.random.Generator | np.random.RandomState)
-    return is_generator or (isinstance(seed, Integral) and int(seed) >= 0)
 
 
 @estimator
@@ -33,7 +28,7 @@ class Part(Storable, BaseEstimator):
     """
 
     _: KW_ONLY
-    random_state: Any = checked(None, _is_seed, "a whole number of at least 0, or a generator")
+    random_state: Any = seed()
 
     def _fit(self, data: TrainingSet) -> None:
         """Learn from `data`. By default, fit every item and then every user."""
@@ -56,8 +51,8 @@ class Part(Storable, BaseEstimator):
 
     def _rng(self) -> np.random.Generator:
         """This part's random numbers. Without a seed of its own it follows the outer model's."""
-        seed = self.data_.seed if self.random_state is None else draw_seed(self.random_state)
-        return np.random.default_rng([seed, zlib.crc32(type(self).__name__.encode())])
+        number = self.data_.seed if self.random_state is None else draw_seed(self.random_state)
+        return np.random.default_rng([number, zlib.crc32(type(self).__name__.encode())])
 
     def _train(self, data: TrainingSet) -> None:
         check_params(self)

@@ -63,7 +63,7 @@ class Trial:
         if self.with_default:
             scores["StagewiseBlend"] = StagewiseBlend()._fitted_to(data)._scores(pairs)
         data.release()
-        return {k: rmse(test, data.scale.clip(data.scale.restore(x))) for k, x in scores.items()}
+        return {k: rmse(test, data.scale.ratings(x)) for k, x in scores.items()}
 
 
 def run_trials(trials: Sequence[Trial]) -> pd.DataFrame:

@@ -120,9 +120,7 @@ class Ndcg(Loss):
 
     def labelled(self, rows: Rows) -> Rows:
         rows, scale = super().labelled(rows), self.scale
-        return rows.with_values(
-            gains(scale.clip(scale.restore(rows.values)), scale.low, scale.high)
-        )
+        return rows.with_values(gains(scale.ratings(rows.values), scale.low, scale.high))
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         losses, slopes = np.empty(len(rows)), np.empty_like(scores)
