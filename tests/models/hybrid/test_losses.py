@@ -9,7 +9,7 @@ from stagerec.data.rows import Rows
 from stagerec.data.training import Scale
 from stagerec.models.hybrid import losses
 
-STARS = Scale(mean=0, spread=1, low=0, high=5, weight_unit=1)
+STARS = Scale(mean=0, spread=1, low=0, high=5, weight_unit=1, declared=True)
 
 
 def random_rows(loss, lengths, seed, levels=6, weighted=False):
