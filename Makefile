@@ -10,12 +10,13 @@ demo: $(VENV)/.demo
 test: $(VENV)/.dev
 	$(VENV)/bin/python -m pytest
 
+# The editable install hides the source tree from lint-imports; python -S leaves its hook out.
 lint: $(VENV)/.dev
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/cython-lint src/stagerec/_kernels/*.pyx src/stagerec/_kernels/*.pxd
 	$(VENV)/bin/mypy
-	$(VENV)/bin/lint-imports
+	PYTHONPATH=src:$$(echo $(VENV)/lib/*/site-packages) $(VENV)/bin/python -S $(VENV)/bin/lint-imports
 
 docs: $(VENV)/.docs
 	$(VENV)/bin/mkdocs build --strict
