@@ -107,13 +107,16 @@ def classics(_):
     """Fit and predict. Surprise has one thread."""
     similarity = {"name": "pearson_baseline", "user_based": False}
     neighbours = {"algorithm": "KNNBaseline", "sim_options": similarity, "verbose": False}
+    nmf = {"algorithm": "NMF", "random_state": 0}
     for model, params in [
         (sr.Neighbours(), neighbours),
         (sr.SlopeOne(), {"algorithm": "SlopeOne"}),
-        (sr.NMF(), {"algorithm": "NMF", "random_state": 0}),
+        (sr.NMF(), nmf),
+        (sr.NMF(n_epochs=40), nmf),  # about as accurate as the peer
     ]:
+        work = repr(model)
         times = ours(model, with_predict=True), theirs(Surprise, with_predict=True, **params)
-        yield versus(type(model).__name__, times[0], "Surprise", times[1], "30")
+        yield versus(work, times[0], "Surprise", times[1], "30")
 
 
 def race(work, function, peer, peer_function, target):
