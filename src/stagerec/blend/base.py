@@ -42,7 +42,9 @@ class Blend(Model):
     Attributes
     ----------
     members_ : list of Model
+        The members, fitted to all ratings.
     member_names_ : list of str
+        Their names in `explain` and `stages_`.
     """
 
     members: Sequence[Model] | None = checked(None, _are_models, "a list of stagerec models")
