@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -251,3 +252,11 @@ def test_real_features(real_data):
     items = sr.read_features(real_data / "ml-100k/u.item")
     assert items.shape == (1682, 23)
     assert items.loc[543, "1"] == "Misérables, Les (1995)"
+
+
+def test_arrow_is_never_lent_python_bytes(write, monkeypatch):
+    # Its threads would need the GIL to drop them, which aborts a process that is exiting.
+    lent, reader = [], pa.BufferReader
+    monkeypatch.setattr(pa, "BufferReader", lambda data: lent.append(data) or reader(data))
+    assert len(sr.read_ratings(write("user,item,rating\n1,2,3\n"))) == 1
+    assert [type(data) for data in lent] == [pa.Buffer]

@@ -98,11 +98,14 @@ def _read_cells(text: bytes, dialect: Dialect, width: int) -> tuple[Any, dict[in
         odd[row.number - 1] = row
         return "skip"
 
+    # Arrow's threads may drop the buffer late, and abort an exiting process if Python owns it.
+    buffer = pa.allocate_buffer(len(text) or 1)
+    pa.FixedSizeBufferWriter(buffer).write(text or b"\n")
     # Arrow numbers the odd rows only on one thread, so only a file with some is read that way.
     for handler in (None, set_aside):
         with suppress(pa.ArrowInvalid):
             return csv.read_csv(
-                pa.BufferReader(text or b"\n"),
+                pa.BufferReader(buffer),
                 csv.ReadOptions(
                     use_threads=not handler, block_size=MAX_LINE_BYTES, column_names=names
                 ),
