@@ -58,13 +58,11 @@ def _unpacked(file: IO[bytes], suffix: str) -> Any:
 def _read_within_memory(stream: IO[bytes], size: int) -> bytes:
     limit = psutil.virtual_memory().total // _MEMORY_PER_BYTE
     blocks: list[bytes] = []  # a plain file is one block, which joining does not copy
-    while size <= limit and (block := stream.read(max(size, 1 << 24))):
+    while max(size, sum(map(len, blocks))) <= limit:
+        if not (block := stream.read(max(size, 1 << 24))):
+            return b"".join(blocks)
         blocks.append(block)
-        if sum(map(len, blocks)) > limit:
-            break
-    if max(size, sum(map(len, blocks))) > limit:
-        raise ValueError(f"more than {limit / 1e9:.1f} GB of text will not fit in memory")
-    return b"".join(blocks)
+    raise ValueError(f"more than {limit / 1e9:.1f} GB of text will not fit in memory")
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
