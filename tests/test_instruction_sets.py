@@ -22,7 +22,7 @@ def test_the_kernel_tests_pass(name):
     loaded = python(name, "-c", "from stagerec._kernels import solve; print(solve.__name__)")
     assert loaded.stdout.strip().endswith(f"solve_{name}"), loaded.stderr
     tests = Path(__file__).parent
-    folders = [tests / "kernels", tests / "models" / "hybrid" / "test_bundle.py"]
+    folders = [tests / "kernels", tests / "members" / "hybrid" / "test_bundle.py"]
     result = python(name, "-m", "pytest", "-q", "-p", "no:cacheprovider", *folders)
     assert result.returncode == 0, result.stdout + result.stderr
 

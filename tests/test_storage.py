@@ -15,8 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stagerec as sr
-from stagerec.data.archive import write_archive
-from stagerec.data.graph import DTYPES
+from stagerec.storage.archive import write_archive
+from stagerec.storage.graph import DTYPES
 
 EXPORTS = [getattr(sr, name) for name in sr.__all__]
 MODELS = [kind for kind in EXPORTS if isinstance(kind, type) and sr.Model in kind.__mro__[1:]]

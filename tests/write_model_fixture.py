@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import stagerec as sr
-from stagerec.data.archive import VERSION
+from stagerec.storage.archive import VERSION
 
 FIXTURES = Path(__file__).parent / "fixtures"
 

@@ -9,8 +9,8 @@ import numpy as np
 
 import stagerec as sr
 from stagerec import _kernels
-from stagerec.data.training import TrainingSet
-from stagerec.models.common.corating import angular_distances
+from stagerec.core.training import TrainingSet
+from stagerec.members.shared.corating import angular_distances
 
 from .common import SIZES, _Benchmark, split
 

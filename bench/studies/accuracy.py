@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 import stagerec as sr
-from stagerec._kernels.threads import threads
-from stagerec.data.splits import split_rows
+from stagerec.core.threads import threads
+from stagerec.evaluation.splits import split_rows
 
 from .common import (
     SETTINGS,

@@ -10,14 +10,14 @@ from scipy import stats
 from sklearn.base import clone
 
 import stagerec as sr
-from stagerec._kernels.threads import threads
 from stagerec.blend import spaces
 from stagerec.blend.held_out import Evidence, rehearse
 from stagerec.blend.local_weights import LocalWeights
-from stagerec.blend.paper.manual import FeatureWeights
-from stagerec.data.pairs import pair_columns
-from stagerec.data.training import TrainingSet
-from stagerec.models.common import links
+from stagerec.core.pairs import pair_columns
+from stagerec.core.threads import threads
+from stagerec.core.training import TrainingSet
+from stagerec.members.shared import links
+from stagerec.paper.manual import FeatureWeights
 
 from .common import THREADS, available, blend, scored, split
 

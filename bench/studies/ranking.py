@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 import stagerec as sr
-from stagerec.models.hybrid.model import STRENGTHS
+from stagerec.members.rating.hybrid.model import STRENGTHS
 
 FILES = {"ml-100k": "u.data", "ml-1m": "ratings.*"}
 SIZES = {"ml-100k": [10, 20, 50], "ml-1m": [20, 50, 100]}

@@ -17,11 +17,11 @@ import pandas as pd
 
 import stagerec as sr
 from stagerec._kernels import INSTRUCTION_SETS
-from stagerec._kernels.threads import even_ranges, threads
 from stagerec.blend.stagewise import OneSided, Problem, Product
 from stagerec.blend.triangular import Mixtures
-from stagerec.data.rows import Rows
-from stagerec.models.common.corating import angular_distances
+from stagerec.core.rows import Rows
+from stagerec.core.threads import even_ranges, threads
+from stagerec.members.shared.corating import angular_distances
 
 from .common import SETTINGS, THREADS, blend, error, in_own_process, peak_bytes, run, split, timed
 from .peers import Cmfrec, Libmf, MyFM, Smurff, Surprise

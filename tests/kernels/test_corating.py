@@ -7,9 +7,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from stagerec._kernels import corating
-from stagerec._kernels.threads import threads
-from stagerec.data.rows import Rows
-from stagerec.models.common.corating import angular_distances
+from stagerec.core.rows import Rows
+from stagerec.core.threads import threads
+from stagerec.members.shared.corating import angular_distances
 
 
 def as_rows(dense, weights=None):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from stagerec._kernels import descent
-from stagerec._kernels.padding import padded
+from stagerec.core.padding import padded
 
 
 def problem(rank, n):

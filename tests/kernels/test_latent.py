@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
-from stagerec.data.rows import Rows
-from stagerec.models.nonlinear.latent_vectors import PIECE, _pieces, likelihood_gradient
+from stagerec.core.rows import Rows
+from stagerec.members.rating.nonlinear.latent_vectors import PIECE, _pieces, likelihood_gradient
 
 
 def log_likelihood(rows, vectors, variances):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import nnls
 
 from stagerec._kernels import nonnegative
-from stagerec._kernels.padding import padded
+from stagerec.core.padding import padded
 
 INDPTR = np.array([0, 0, 5, 155], np.int32)
 PENALTIES = np.array([1, 2, 3], np.float32)

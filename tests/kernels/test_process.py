@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
-from stagerec.data.rows import Rows
-from stagerec.models.common.process_rows import (
+from stagerec.core.rows import Rows
+from stagerec.members.shared.process_rows import (
     Covariance,
     capped,
     predict_processes,
@@ -34,7 +34,7 @@ def plain_kernel(k, a, b, time_a, time_b):
 @pytest.mark.parametrize("width", [3, 37])
 @pytest.mark.parametrize("k", [Covariance(0.5, 0.2), Covariance(0.3, 0.1, True, DRIFTS)])
 def test_posterior_mean_equals_a_direct_solve(k, width, monkeypatch):
-    monkeypatch.setattr("stagerec.models.common.process_rows.TOLERANCE", 1e-4)
+    monkeypatch.setattr("stagerec.members.shared.process_rows.TOLERANCE", 1e-4)
     rng = np.random.default_rng(0)
     rows = ragged(rng)
     vectors = (rng.normal(size=(300, width)) / width**0.5).astype(np.float32)

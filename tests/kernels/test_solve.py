@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stagerec.data.rows import Rows
-from stagerec.models.common.factors import solve_rows
-from stagerec.models.common.linalg import pair_products, sparse_product
+from stagerec.core.rows import Rows
+from stagerec.members.shared.factors import solve_rows
+from stagerec.members.shared.linalg import pair_products, sparse_product
 
 
 def random_rows(rng, n_rows=37, n_columns=200):

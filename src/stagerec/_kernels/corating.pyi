@@ -1,6 +1,6 @@
 from typing import Any
 
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 def angles(rows: Any, first: int, columns: Any, out: Floats) -> None: ...
 def strongest_links(

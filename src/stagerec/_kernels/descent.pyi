@@ -3,7 +3,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 RATING: np.dtype[Any]
 

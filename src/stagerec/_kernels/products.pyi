@@ -1,4 +1,4 @@
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 def pair_products(
     left: Floats, right: Floats, rows: Codes, columns: Codes, out: Floats

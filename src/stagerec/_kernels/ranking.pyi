@@ -1,4 +1,4 @@
-from .arrays import Codes, Doubles, Floats
+from ..core.arrays import Codes, Doubles, Floats
 
 def ordinal(
     indptr: Codes,

@@ -1,4 +1,4 @@
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 def entity_sums(entities: Codes, table: Floats, factors: Floats, out: Floats) -> None: ...
 def product_sums(

@@ -1,4 +1,4 @@
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 def solve_rows(
     indptr: Codes,

@@ -1,4 +1,4 @@
-from .arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 
 def mixtures(
     distances: Floats, modes: Codes, bandwidths: Floats, use_max: bool, out: Floats

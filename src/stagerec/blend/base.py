@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._kernels.arrays import Floats
-from .._kernels.threads import even_ranges, run, threads
-from ..data.ids import as_ids
-from ..data.pairs import pair_columns
-from ..data.rows import ITEM, USER
-from ..data.training import Batch, Pairs, TrainingSet
-from ..models.base import Model
-from ..models.common.picks import Picks
-from ..models.params import checked, estimator
-from ..models.part import Tables
+from ..core.arrays import Floats
+from ..core.ids import as_ids
+from ..core.pairs import pair_columns
+from ..core.parameters import checked, estimator
+from ..core.part import Tables
+from ..core.rows import ITEM, USER
+from ..core.threads import even_ranges, run, threads
+from ..core.training import Batch, Pairs, TrainingSet
+from ..members.ranking.picks import Picks
+from ..model import Model
 from .combiner import Combiner, with_offset
 from .held_out import Evidence, Plan, rehearse
 from .intervals import Intervals

@@ -6,9 +6,9 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from .._kernels.arrays import Doubles, Floats
-from ..data.training import TrainingSet
-from ..models.part import Part
+from ..core.arrays import Doubles, Floats
+from ..core.part import Part
+from ..core.training import TrainingSet
 from .held_out import Evidence, HeldOut
 from .stagewise import Stage
 

@@ -8,11 +8,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from .._kernels.arrays import Floats, Mask
-from .._kernels.threads import run_jobs
-from ..data.training import Pairs, TrainingSet
-from ..models.base import Model
-from ..models.part import signature
+from ..core.arrays import Floats, Mask
+from ..core.part import signature
+from ..core.threads import run_jobs
+from ..core.training import Pairs, TrainingSet
+from ..model import Model
 from .progress import progress
 from .statistics import FACTS, Statistics
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._kernels.arrays import Codes, Floats
+from ..core.arrays import Codes, Floats
 from .spaces import Situation, Space
 from .stagewise import Group, OneSided, Product, constant_feature
 from .triangular import Mixtures

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Floats
-from ..data.rows import ITEM, USER
-from ..data.storable import Storable
+from ..core.arrays import Floats
+from ..core.rows import ITEM, USER
+from ..core.storable import Storable
 from .combiner import ridge
 from .held_out import Evidence, HeldOut
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import softmax
 
-from .._kernels.arrays import Codes, Doubles, Floats
-from ..data.rows import ITEM, USER
-from ..models.params import estimator, whole
+from ..core.arrays import Codes, Doubles, Floats
+from ..core.parameters import estimator, whole
+from ..core.rows import ITEM, USER
 from .combiner import Combiner, ridge, stage_terms, with_offset
 from .held_out import Evidence, HeldOut
 from .induction import Survey, feature_values

@@ -8,13 +8,13 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from .._kernels.arrays import Doubles, Floats
-from .._kernels.threads import threads
-from ..data.columns import is_frame
-from ..data.ratings import as_ratings
-from ..data.training import Pairs, TrainingSet
-from ..models.params import check_params, estimator, jobs, seed, whole
-from ..models.part import draw_seed
+from ..core.arrays import Doubles, Floats
+from ..core.columns import is_frame
+from ..core.parameters import check_params, estimator, jobs, seed, whole
+from ..core.part import draw_seed
+from ..core.ratings import as_ratings
+from ..core.threads import threads
+from ..core.training import Pairs, TrainingSet
 from .held_out import Evidence, HeldOut
 from .local_weights import LocalWeights
 from .statistics import Statistics

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Codes, Floats
-from .._kernels.threads import even_ranges
-from ..data.rows import Rows
-from ..data.training import SIDE_NAMES, Batch, Pairs, TrainingSet
-from ..models.common.corating import angular_distances
-from ..models.common.embedding import Embedding
-from ..models.params import estimator
-from ..models.part import Part, Tables
+from ..core.arrays import Codes, Floats
+from ..core.parameters import estimator
+from ..core.part import Part, Tables
+from ..core.rows import Rows
+from ..core.threads import even_ranges
+from ..core.training import SIDE_NAMES, Batch, Pairs, TrainingSet
+from ..members.shared.corating import angular_distances
+from ..members.shared.embedding import Embedding
 from .triangular import Mixtures
 
 MAX_DISTANCES = 1 << 26  # held at a time: landmarks x users or items

@@ -7,9 +7,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from .._kernels import scoring
-from .._kernels.arrays import Codes, Doubles, Floats, Mask
-from .._kernels.padding import padded
-from .._kernels.threads import even_ranges, run
+from ..core.arrays import Codes, Doubles, Floats, Mask
+from ..core.padding import padded
+from ..core.threads import even_ranges, run
 from .progress import progress
 
 ROWS_PER_TASK = 1 << 17

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.training import TrainingSet
-from ..models.base import Model
-from ..models.bayesian.model import BayesianMF, default_rank
-from ..models.bias_baseline import BiasBaseline
-from ..models.hybrid.model import HybridMF
-from ..models.neighbours import Neighbours
-from ..models.params import choice, estimator, whole
-from ..models.process.model import GaussianProcess
+from ..core.parameters import choice, estimator, whole
+from ..core.training import TrainingSet
+from ..members.rating.bayesian.model import BayesianMF, default_rank
+from ..members.rating.bias_baseline import BiasBaseline
+from ..members.rating.hybrid.model import HybridMF
+from ..members.rating.neighbours import Neighbours
+from ..members.rating.process.model import GaussianProcess
+from ..model import Model
 from .base import Blend
 from .combiner import Combiner
 from .held_out import Plan

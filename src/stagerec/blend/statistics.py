@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.arrays import Floats
-from ..data.rows import ITEM, USER
-from ..data.training import SIDE_NAMES, Batch, Pairs, TrainingSet
-from ..models.part import Part, Tables
+from ..core.arrays import Floats
+from ..core.part import Part, Tables
+from ..core.rows import ITEM, USER
+from ..core.training import SIDE_NAMES, Batch, Pairs, TrainingSet
 
 FACTS = ("log count", "mean", "spread", "share of top ratings", "share of bottom ratings")
 STATISTICS = tuple(f"{side} {fact}" for side in SIDE_NAMES for fact in FACTS)

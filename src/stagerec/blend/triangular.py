@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from .._kernels import triangular
-from .._kernels.arrays import Codes, Floats
-from .._kernels.threads import even_ranges, run
-from ..data.storable import Storable
+from ..core.arrays import Codes, Floats
+from ..core.storable import Storable
+from ..core.threads import even_ranges, run
 
 TERMS_PER_TASK = 1 << 23
 

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from ..data.checks import as_scale, check_counts
-from ..data.ratings import MAX_RATINGS, Ratings
+from ..core.checks import as_scale, check_counts
+from ..core.ratings import MAX_RATINGS, Ratings
 
 _GENRES = np.array(["Action", "Comedy", "Crime", "Drama", "Fantasy", "Horror", "Musical", "War"])
 _RANK = len(_GENRES)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 import pooch
 
-from ..data.files.readers import read_features, read_ratings
-from ..data.ratings import Ratings
+from ..core.ratings import Ratings
+from ..io.readers import read_features, read_ratings
 
 BASE_URL = "https://files.grouplens.org/datasets/movielens/"
 HASHES = {

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .._kernels.threads import threads
-from ..data.checks import check_counts
-from ..data.ratings import Ratings, as_ratings
-from ..data.splits import strong_split, weak_split
-from ..models.averages import ItemAverage
-from ..models.base import Model
-from ..models.hybrid.losses import gains
+from ..core.checks import check_counts
+from ..core.ratings import Ratings, as_ratings
+from ..core.threads import threads
+from ..members.rating.averages import ItemAverage
+from ..members.rating.hybrid.losses import gains
+from ..model import Model
+from .splits import strong_split, weak_split
 
 DAMPING = 5.0
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..data.ratings import as_ratings
-from ..data.rows import ITEM
-from ..models.base import Model
-from ..models.top_n import Order, high_rating
+from ..core.ratings import as_ratings
+from ..core.rows import ITEM
+from ..model import Model
+from ..serving.top_n import Order, high_rating
 
 
 def top_n_metrics(

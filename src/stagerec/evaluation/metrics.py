@@ -7,12 +7,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
-from .._kernels.arrays import Doubles
-from ..data.checks import as_column
-from ..data.numbers import as_numbers
-from ..data.ratings import Ratings, as_ratings
-from ..data.rows import ITEM, USER
-from ..models.base import Model
+from ..core.arrays import Doubles
+from ..core.checks import as_column
+from ..core.numbers import as_numbers
+from ..core.ratings import Ratings, as_ratings
+from ..core.rows import ITEM, USER
+from ..model import Model
 
 
 def rmse(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:

@@ -1,0 +1,1 @@
+"""Ids, ratings and events, sparse rows, parameters, threads and the member contract."""

@@ -1,1 +1,0 @@
-"""Ratings, ids, feature tables, files and splits. All input is validated here."""

@@ -1,0 +1,1 @@
+"""Encoders that turn attributes of users and items into numbers."""

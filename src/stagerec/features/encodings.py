@@ -1,0 +1,132 @@
+"""How one column of attributes becomes numeric columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from ..core.numbers import GAPS, parse_number, parse_numbers
+from ..core.storable import Storable
+from ..core.times import day_comes_first, parse_dates
+
+_MIN_COUNT = 5
+_MAX_CODES = 32  # so few distinct whole numbers may stand for categories
+_N_KNOTS = 128
+_BETWEEN_LEVELS = re.compile("[|;,]|' '")  # the last is in a printed NumPy array
+_TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+
+
+class NumberEncoding(Storable):
+    """Numbers or dates as normal scores of their ranks, which tames skew and outliers.
+
+    A column with two values becomes one centred indicator.
+    """
+
+    def __init__(self, column: str, numbers: NDArray[np.float64], dayfirst: bool | None) -> None:
+        self.column, self.names = column, [column]
+        self.dayfirst = dayfirst  # None unless the column holds dates
+        numbers = np.sort(numbers)
+        rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
+        self.support = [rare] if rare >= _MIN_COUNT else []
+        self.knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
+        ranks = numbers.searchsorted(self.knots) + numbers.searchsorted(self.knots, "right")
+        binary = len(np.unique(numbers)) <= 2
+        scores = np.arange(len(ranks), dtype=float) if binary else ndtri(ranks / (2 * len(numbers)))
+        encoded = np.interp(numbers, self.knots, scores)
+        self.scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
+
+    def first(self, width: int) -> Self:
+        return self
+
+    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
+        numbers = _as_numbers(_tidy(cells), self.dayfirst)
+        encoded = np.where(np.isfinite(numbers), np.interp(numbers, self.knots, self.scores), 0)
+        return encoded.astype(np.float32)[:, None]
+
+
+class LevelEncoding(Storable):
+    """Categories, one or several to a cell, as centred indicators; the most frequent first."""
+
+    def __init__(self, column: str, cells: NDArray[Any], codes: bool) -> None:
+        self.column, self.codes = column, codes
+        positions, level_sets = self._level_sets(cells)
+        counts: Counter[str] = Counter()
+        for levels, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
+            counts.update(dict.fromkeys(levels, count))
+        self.flag = len(counts) == 1  # ticked or left blank, so a blank is no gap
+        known = int(self._known(level_sets)[positions].sum())
+        near_unique = len(counts) > counts.total() / 2
+        useful = [level for level, count in counts.items() if _MIN_COUNT <= count < known]
+        self.levels = [] if near_unique else sorted(useful, key=lambda x: (-counts[x], x))
+        self.support = [counts[level] for level in self.levels]
+        self.shares = np.array(self.support) / max(known, 1)
+
+    @property
+    def names(self) -> list[str]:
+        return [f"{self.column}={level}" for level in self.levels]
+
+    def first(self, width: int) -> Self:
+        self.levels, self.support = self.levels[:width], self.support[:width]
+        self.shares = self.shares[:width]
+        return self
+
+    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
+        positions, level_sets = self._level_sets(_tidy(cells))
+        place = {level: k for k, level in enumerate(self.levels)}
+        encoded = np.zeros((len(level_sets), len(place)), np.float32)
+        for row, levels in zip(encoded, level_sets, strict=True):
+            row[[place[level] for level in levels if level in place]] = 1
+        encoded[self._known(level_sets)] -= self.shares
+        return encoded[positions]
+
+    def _level_sets(self, cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
+        """Each row's position among the distinct cells, and the levels in each of those."""
+        cells = parse_numbers(cells) if self.codes else cells
+        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+        return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
+
+    def _known(self, level_sets: list[set[str]]) -> NDArray[np.bool_]:
+        return np.array([self.flag or bool(levels) for levels in level_sets], bool)
+
+
+def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | LevelEncoding]:
+    """The encodings that suit a column: as numbers, as categories or, for codes, as both."""
+    cells = _tidy(cells)
+    present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
+    for dayfirst in (None, bool(day_comes_first(cells))):
+        numbers = _as_numbers(cells, dayfirst)
+        numbers = numbers[np.isfinite(numbers)]
+        distinct = np.unique(numbers)
+        if len(numbers) > 0.9 * present and len(distinct) > 1:
+            encoding = NumberEncoding(column, numbers, dayfirst)
+            codes = (
+                dayfirst is None and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
+            )
+            return [encoding, LevelEncoding(column, cells, codes)] if codes else [encoding]
+    return [LevelEncoding(column, cells, codes=False)]
+
+
+def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
+    """Numbers as floats, and anything else as the text that a file would hold; "" is a gap."""
+    if cells.dtype.kind in "iufb":
+        return cells.astype(np.float64)
+    several = (list, tuple, set, frozenset, np.ndarray)
+    texts = ["|".join(map(str, cell)) if isinstance(cell, several) else str(cell) for cell in cells]
+    positions, distinct = pd.factorize(np.array(texts, object))
+    folded = [unicodedata.normalize("NFKC", text).strip().casefold() for text in distinct]
+    return np.array(["" if x in GAPS else _TRUTHS.get(x, x) for x in folded], object)[positions]
+
+
+def _as_numbers(cells: NDArray[Any], dayfirst: bool | None) -> NDArray[np.float64]:
+    return parse_numbers(cells) if dayfirst is None else parse_dates(cells, dayfirst)
+
+
+def _level(part: str) -> str:
+    """A level without the brackets and quotes of a saved list, and a number in one spelling."""
+    part = part.strip(" '\"[](){}").rstrip(".")
+    return part if np.isnan(number := parse_number(part)) else f"{number:.15g}"

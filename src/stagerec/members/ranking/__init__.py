@@ -1,0 +1,1 @@
+"""Members that score items for a list."""

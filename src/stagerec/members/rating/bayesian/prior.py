@@ -1,0 +1,87 @@
+"""Gaussian priors on a side's factors, with means regressed on what is known of each row."""
+
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+
+from ....core.arrays import Codes, Floats, Mask
+from ...shared.linalg import gram
+
+START_PRECISION = 20.0
+
+
+class RegressionPrior:
+    """`x[r] ~ N(covariates[r] @ weights, precision^-1)`, with all its parameters sampled.
+
+    The precision has a Wishart prior. As in Macau (Simm et al. 2017), the weights have a
+    matrix-normal prior, here with one Gamma-distributed penalty per group of covariates, so
+    that useless groups are switched off. Rows without ratings carry no evidence.
+    """
+
+    def __init__(self, covariates: Floats, groups: Codes, rated: Mask, width: int) -> None:
+        self.rated = rated[:, None].astype(np.float32)
+        self.covariates, self.groups = covariates * self.rated, groups
+        self.n_rated = int(rated.sum())
+        self.moments = np.pad(gram(self.covariates), (0, width))
+        self.penalties = np.full(groups.max() + 1, START_PRECISION)
+        self.precision = np.eye(width) * START_PRECISION
+        self.weights = np.zeros((len(groups), width), np.float32)
+        self.means = np.zeros((len(covariates), width), np.float32)
+
+    def sample(self, x: Floats, rng: np.random.Generator) -> None:
+        """Draw every parameter given the rows' factors `x`."""
+        n, width = len(self.groups), x.shape[1]
+        # One Cholesky factor of the joint moments holds the regression and its residual scatter.
+        moments = self.moments.copy()
+        moments[n:, :n], moments[n:, n:] = gram(x, self.covariates), gram(x * self.rated)
+        ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
+        moments.flat[:: n + width + 1] += ridge + 1e-5 * moments.diagonal()
+        root = np.linalg.cholesky(moments).T
+        # Bartlett's decomposition of a Wishart draw, with the weights integrated out.
+        bartlett = np.triu(rng.standard_normal((width, width)), 1)
+        np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(self.n_rated + 1 + np.arange(width))))
+        half = _solve_upper(root[n:, n:], bartlett)
+        self.precision = half @ half.T
+        noise = _solve_upper(half, rng.standard_normal((width, n)), transposed=True).T
+        weights = _solve_upper(root[:n, :n], root[:n, n:] + noise)
+        sizes = np.bincount(self.groups, ((weights @ half) ** 2).sum(axis=1))
+        self.penalties = rng.gamma(1 + np.bincount(self.groups) * width / 2, 2 / (1e-3 + sizes))
+        self.weights = weights.astype(np.float32)
+        self.means = self.covariates @ self.weights
+
+
+def sample_precisions(shape: float, counts: Any, squares: Any, rng: np.random.Generator) -> Floats:
+    """Precisions with a Gamma(shape, shape) prior, given `counts` values and their `squares`."""
+    draws = rng.standard_gamma(shape + counts / 2, len(squares), np.float32)
+    return np.asarray(draws / (shape + squares / 2), np.float32)
+
+
+def _solve_upper(upper: Any, right: Any, transposed: bool = False) -> Any:
+    return lapack.dtrtrs(upper, right, trans=int(transposed))[0]
+
+
+def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Any) -> Floats:
+    """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates.
+
+    The first row of the result is the intercept, which is not penalized.
+    """
+    share = (weights / weights.sum()).astype(np.float32)
+    centre, mean = share @ covariates, share @ targets
+    if not len(groups):
+        return np.asarray(mean[None])
+    weights = np.sqrt(weights)  # slopes need many rows more than they need the right mix
+    weights = weights * weights.sum() / (weights**2).sum()  # they add up to the effective rows
+    root = np.sqrt(weights).astype(np.float32)[:, None]
+    share = (weights / weights.sum()).astype(np.float32)
+    covariates, targets = ((table - share @ table) * root for table in (covariates, targets))
+    square, cross = gram(covariates), gram(covariates, targets)
+    variance = float((targets**2).sum()) / weights.sum()
+    penalties = np.full(groups.max() + 1, START_PRECISION)
+    for _ in range(12):
+        inverse = np.linalg.inv(square + np.diag(penalties[groups]))
+        fitted = inverse @ cross
+        used = np.bincount(groups, 1 - penalties[groups] * np.diag(inverse))
+        sizes = np.bincount(groups, (fitted**2).sum(axis=1))
+        penalties = np.clip(used * variance / (sizes + 1e-30), 1.0, 1e7)
+    return np.vstack([mean - centre @ fitted, fitted], dtype=np.float32)

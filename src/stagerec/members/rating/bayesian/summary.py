@@ -1,0 +1,75 @@
+"""Reduce a chain to two factor tables without keeping its samples."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ....core.arrays import Doubles, Floats
+from ....core.rows import ITEM, USER
+from ...shared.linalg import principal_axes
+from .chain import Chain
+
+N_WINDOWS = 4
+
+
+@dataclass
+class Window:
+    """One side's state, averaged over a stretch short enough that the factors barely rotate."""
+
+    table: Any = 0.0
+    prior_weights: Any = 0.0
+    prior_precision: Any = 0.0
+    noise: Any = 0.0  # relative variance of each row's ratings
+
+
+def run_windows(chain: Chain, n_sweeps: int) -> list[list[Window]]:
+    """Run the chain, and return each side's windows."""
+    windows: list[list[Window]] = [[], []]
+    for sweeps in np.array_split(range(n_sweeps), min(N_WINDOWS, n_sweeps)):
+        share, sides = 1 / len(sweeps), (Window(), Window())
+        for _ in sweeps:
+            chain.sweep()
+            for side, window in enumerate(sides):
+                window.table += share * chain.means[side]
+                window.prior_weights += share * chain.priors[side].weights
+                window.prior_precision += share * chain.priors[side].precision
+                window.noise += share / chain.clarity[side]
+        for side in (USER, ITEM):
+            windows[side].append(sides[side])
+    return windows
+
+
+def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> list[Floats]:
+    """Each side's `[factors, bias]` for the mean prediction of all windows.
+
+    Factors are centred over the ratings, so that the biases are the main effects.
+    """
+    shares = [(side / side.sum()).astype(np.float32) for side in counts]
+    factors: list[list[Floats]] = [[], []]
+    biases: list[Any] = [0.0, 0.0]
+    for pair in zip(*windows, strict=True):
+        means = [share @ window.table for share, window in zip(shares, pair, strict=True)]
+        overall = means[USER][:-1] @ means[ITEM][:-1] + means[USER][-1] + means[ITEM][-1]
+        for side, window in enumerate(pair):
+            centred = (window.table - means[side]) * (counts[side] > 0)[:, None]
+            factors[side].append(centred[:, :-1])
+            biases[side] += centred[:, -1] + centred[:, :-1] @ means[1 - side][:-1] + overall / 2
+    products = mean_product(factors[USER], factors[ITEM], rank)
+    return [
+        np.column_stack([f, b / len(factors[USER])]) for f, b in zip(products, biases, strict=True)
+    ]
+
+
+def mean_product(users: list[Floats], items: list[Floats], rank: int) -> list[Floats]:
+    """Two tables of at most `rank` columns whose product is nearest the mean of `u @ v.T`.
+
+    Columns come in order of importance, each with equal length in both tables.
+    """
+    stacks = [np.hstack(tables) for tables in (users, items)]
+    roots = [axes * lengths for lengths, axes in map(principal_axes, stacks)]
+    left, values, right = np.linalg.svd(roots[USER].T @ roots[ITEM])
+    rank = max(min(rank, int((values > 1e-5 * values[0]).sum())), 1)
+    scale = 1 / np.sqrt(len(users) * values[:rank] + 1e-30)
+    maps = (roots[ITEM] @ right[:rank].T * scale, roots[USER] @ left[:, :rank] * scale)
+    return [stack @ map_.astype(np.float32) for stack, map_ in zip(stacks, maps, strict=True)]

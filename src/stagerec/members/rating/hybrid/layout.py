@@ -1,0 +1,44 @@
+"""Where factors, offsets and features sit in the two tables whose inner product is the score."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....core.arrays import Floats
+from ....core.rows import ITEM, USER
+from ....core.storable import Storable
+
+
+@dataclass(eq=False, repr=False)
+class Layout(Storable):
+    """Learned columns of one side face the other side's factors or given columns:
+
+        user: [factors | offset, weights    | 1, user features]
+        item: [factors | 1, item features   | offset, weights ]
+
+    `feature_scales[side]` multiplies that side's features; those it sets to 0 are left out.
+    """
+
+    rank: int
+    offsets: bool
+    feature_scales: list[Floats]
+
+    def given(self, side: int) -> slice:
+        """The columns that are not learned."""
+        item, user = (self.offsets + np.count_nonzero(self.feature_scales[s]) for s in (ITEM, USER))
+        middle = self.rank + item
+        return slice(self.rank, middle) if side == ITEM else slice(middle, middle + user)
+
+    def learned(self, side: int) -> NDArray[np.intp]:
+        """The other columns, factors first."""
+        columns: NDArray[np.intp] = np.r_[: self.rank, self.given(1 - side)]
+        return columns
+
+    def table(self, side: int, features: Floats, learned: Any = 0) -> Floats:
+        scales = self.feature_scales[side]
+        table = np.ones((len(features), self.given(USER).stop), np.float32)
+        table[:, self.given(side)][:, int(self.offsets) :] = (features * scales)[:, scales > 0]
+        table[:, self.learned(side)] = learned
+        return table

@@ -1,0 +1,63 @@
+"""Products and decompositions of tall single-precision tables."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._kernels import products
+from ...core.arrays import Codes, Floats
+from ...core.rows import Rows
+from ...core.threads import costed_ranges, run
+
+GRAM_BLOCK = 8192  # rows
+
+
+def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> Floats:
+    """`left[rows[j]] @ right[columns[j]]` for every j."""
+    out = np.empty(len(rows), np.float32)
+    products.pair_products(left, right, rows, columns, out)
+    return out
+
+
+def sparse_product(rows: Rows, table: Any, values: Floats | None = None) -> Floats:
+    """`rows @ table`, with `values`, or else ones, in the places of the ratings."""
+    table = as_floats(table)
+    out = np.zeros((len(rows), table.shape[1]), np.float32)
+
+    def fill(part: slice) -> None:
+        products.sparse_product(rows.span(part), rows.indices, values, table, out[part])
+
+    run(fill, row_ranges(rows))
+    return out
+
+
+def row_ranges(rows: Rows) -> list[slice]:
+    """Ranges of about a millisecond of solving; a row's Cholesky costs about 40 ratings."""
+    return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
+
+
+def gram(left: Floats, right: Floats | None = None) -> Any:
+    """`left.T @ right` in double precision, summed over blocks that single precision can hold."""
+    right = left if right is None else right
+    total = np.zeros((left.shape[1], right.shape[1]))
+    for start in range(0, len(left), GRAM_BLOCK):
+        total += left[start : start + GRAM_BLOCK].T @ right[start : start + GRAM_BLOCK]
+    return total
+
+
+def principal_axes(table: Floats) -> tuple[Any, Any]:
+    """Singular values, largest first, and right singular vectors of a tall table."""
+    squares, axes = np.linalg.eigh(gram(table))
+    return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
+
+
+def orthonormal(table: Floats) -> Floats:
+    """An orthonormal basis of the columns, with zeros for directions that they lack."""
+    lengths, axes = principal_axes(table)
+    present = lengths > 1e-3 * lengths[0]
+    scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=present)
+    return np.asarray(table @ (axes * scales).astype(np.float32))
+
+
+def as_floats(array: Any) -> Floats:
+    return np.ascontiguousarray(array, np.float32)

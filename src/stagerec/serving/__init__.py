@@ -1,0 +1,1 @@
+"""Filters, top-N lists, and updates of a fitted model."""
