@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from .blend.prediction_blend import PredictionBlend as PredictionBlend
 from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
+from .core.interactions import Interactions as Interactions
 from .core.ratings import Ratings as Ratings
 from .evaluation.generalization import ndcg as ndcg
 from .evaluation.generalization import strong_generalization as strong_generalization
@@ -18,6 +19,7 @@ from .evaluation.splits import subsample_active as subsample_active
 from .evaluation.splits import time_split as time_split
 from .evaluation.splits import weak_split as weak_split
 from .io.readers import read_features as read_features
+from .io.readers import read_interactions as read_interactions
 from .io.readers import read_pairs as read_pairs
 from .io.readers import read_ratings as read_ratings
 from .io.readers import read_split as read_split

@@ -11,7 +11,8 @@ from typing import Any
 import stagerec as sr
 
 Run = Callable[[Namespace], None]
-ROLES = ("user", "item", "rating", "timestamp", "weight")
+RATING_ROLES = ("user", "item", "rating", "timestamp", "weight")
+ROLES = (*RATING_ROLES, "kind", "count")
 
 
 def add_file_options(parser: ArgumentParser) -> None:
@@ -47,10 +48,14 @@ def add_file_options(parser: ArgumentParser) -> None:
 
 
 def read_ratings(path: str, args: Namespace) -> sr.Ratings:
-    options = _reading(args, ROLES)
+    options = _reading(args, RATING_ROLES)
     return sr.read_ratings(
         path, scale=args.scale, duplicates=args.duplicates, wide=args.wide, **options
     )
+
+
+def read_interactions(path: str, args: Namespace) -> sr.Interactions:
+    return sr.read_interactions(path, scale=args.scale, wide=args.wide, **_reading(args, ROLES))
 
 
 def read_pairs(path: str, args: Namespace) -> Any:

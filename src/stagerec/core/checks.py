@@ -1,13 +1,16 @@
 """Checks that name the row or the parameter at fault."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import psutil
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+ColumnLike = ArrayLike | Iterable[object]  # a scalar, list, array or series, as users give it
+Cells = NDArray[Any] | pd.api.extensions.ExtensionArray  # one column, of whatever type it has
 
 
 class RowError(ValueError):
@@ -19,6 +22,14 @@ class RowError(ValueError):
 
     def __str__(self) -> str:
         return f"row {self.row}: {self.cause}"
+
+
+class NoRatingsError(ValueError):
+    """The data is a log of events or of counts, where ratings were expected."""
+
+    @classmethod
+    def because(cls, cause: str) -> Self:
+        return cls(f"{cause}. For a log without ratings, use read_interactions and StagewiseRanker")
 
 
 def refuse_rows(bad: NDArray[np.bool_], cause: str, values: Any = None) -> None:

@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import pandas as pd
 
-Column = str | int | None
+from .checks import NoRatingsError
+
+Column = str | int | None  # a name, a position from 0, None for the usual names, False for none
+
+
+class ArrowFrame(Protocol):
+    """A table that Arrow can take, such as a polars frame."""
+
+    def __arrow_c_stream__(self) -> object: ...
+
+
+Frame = pd.DataFrame | ArrowFrame
 
 _ID = "(id|ids|idx|key|no|nr|number|code)"
 _USER = "user|customer|cust|member|reviewer|rater|person|visitor|viewer|client|account|reader"
 _ITEM = "item|movie|film|product|book|song|track|artist|anime|game|business|article|recipe|joke"
+_ACTION = "event|action|interaction|order|invoice|purchase|transaction|click|view|visit|play"
 # For each role, patterns from the most to the least telling.
 _USUAL_NAMES = {
     "user": [f"user{_ID}|uid", "users?", f"({_USER}){_ID}", f"({_USER})(name)?|u"],
@@ -24,7 +36,13 @@ _USUAL_NAMES = {
     "timestamp": [
         "timestamp(ms|s)?|ts|unix(review)?time",
         "datetime|(rated|created|reviewed)(at|on)|(rating|review)(date|time)|daterated|date",
+        f"({_ACTION})(date|time|datetime|timestamp|ts)|(purchas|order|play|view|click|watch)ed(at|on)",
         "time",
+    ],
+    "kind": ["(event|action|interaction|behaviou?r|activity)(type|kind|name)?", "kind"],
+    "count": [
+        "counts?|quantity|qty|(play|listen|click|view|purchase|visit)counts?|plays",
+        "(n|num)?(plays|listens|clicks|views|purchases|visits)|freq(uency)?",
     ],
     "weight": ["(sample)?weights?"],
     "id": ["id"],
@@ -52,9 +70,9 @@ def id_columns(names: Sequence[Hashable]) -> list[int]:
 def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str, int]:
     """The position of each role's column.
 
-    A choice is a name, a position from 0, None for the usual names, or False for no column.
-    Timestamps and weights may be absent.
+    Only the ids must be there, and the ratings unless the table is a log, which has counts.
     """
+    is_log = "count" in chosen
     found: dict[str, int] = {}
     for role, choice in sorted(chosen.items(), key=lambda entry: entry[1] is None):
         if choice is None:
@@ -62,7 +80,7 @@ def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str,
             matches = usual_columns(free, role)
         else:
             matches = [] if choice is False else chosen_columns(names, choice)
-        if not matches and role in ("timestamp", "weight") and (choice is None or choice is False):
+        if not matches and role not in ("user", "item", "id") and not _is_named(choice):
             continue
         if len(matches) != 1 or matches[0] in found.values():
             problem = "cannot tell the" if matches else "found no"
@@ -71,7 +89,19 @@ def find_columns(names: Sequence[Hashable], chosen: dict[str, Any]) -> dict[str,
                 f"{problem} {role} column{wanted} among {list(names)[:30]}; name it with {role}="
             )
         found[role] = matches[0]
+    if "rating" in chosen and "rating" not in found and not is_log:
+        cause = f"found no rating column among {list(names)[:30]}; name it with rating="
+        raise NoRatingsError.because(cause + " if there is one")
+    # Logs call their plays or their strength "weight".
+    open_count = is_log and chosen["count"] is None and not found.keys() & {"count", "rating"}
+    unasked_weight = "weight" in found and chosen["weight"] is None
+    if open_count and unasked_weight and _plain(names[found["weight"]]).startswith("weight"):
+        found["count"] = found.pop("weight")
     return found
+
+
+def _is_named(choice: Column) -> bool:
+    return choice is not None and choice is not False
 
 
 def chosen_columns(names: Sequence[Hashable], choice: Any) -> list[int]:
@@ -83,7 +113,7 @@ def chosen_columns(names: Sequence[Hashable], choice: Any) -> list[int]:
     )
 
 
-def is_frame(table: Any) -> bool:
+def is_frame(table: object) -> bool:
     """Whether this is a pandas or polars data frame."""
     return isinstance(table, pd.DataFrame) or hasattr(table, "get_columns")
 

@@ -4,9 +4,11 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import as_cells, factorize, refuse_rows
+from .arrays import Mask
+from .checks import Cells, ColumnLike, as_cells, factorize, refuse_rows
 
 GAPS = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "\\n", "[]"}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
@@ -41,11 +43,24 @@ def parse_number(cell: Any, decimal_comma: bool = True) -> float:
         return np.nan
 
 
-def as_numbers(values: Any, what: str) -> NDArray[np.float64]:
-    """A new array of finite numbers; anything else is refused."""
+def find_gaps(cells: Cells) -> Mask:
+    """Which cells are missing, or say so in words."""
+    if cells.dtype.kind != "O":
+        return np.asarray(pd.isna(cells))
+    positions, distinct = factorize(cells)
+    return np.array([*(str(cell).strip().casefold() in GAPS for cell in distinct), True])[positions]
+
+
+def as_numbers(values: ColumnLike, what: str, gap: float | None = None) -> NDArray[np.float64]:
+    """A new array of finite numbers. A missing one becomes `gap`, or else is refused."""
     cells = as_cells(values, what)
     numbers = parse_numbers(cells)
-    refuse_rows(~np.isfinite(numbers), f"the {what} {{}} is not a finite number", cells)
+    invalid = ~np.isfinite(numbers)
+    if gap is not None and invalid.any():
+        gaps = find_gaps(cells)
+        numbers[gaps] = gap
+        invalid &= ~gaps
+    refuse_rows(invalid, f"the {what} {{}} is not a finite number", cells)
     if cells.dtype.kind == "O":
         unsure = abs(numbers) >= 1000
         unsure[unsure] = [bool(re.fullmatch(r"[^,.]*,\d{3}\s*", str(x))) for x in cells[unsure]]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 from ..core.checks import as_scale, check_counts
-from ..core.ratings import MAX_RATINGS, Ratings
+from ..core.events import MAX_ROWS
+from ..core.ratings import Ratings
 
 _GENRES = np.array(["Action", "Comedy", "Crime", "Drama", "Fantasy", "Horror", "Musical", "War"])
 _RANK = len(_GENRES)
@@ -67,7 +68,7 @@ def make_ratings(
     low, high = as_scale(scale)
     check_counts(n_ratings=n_ratings)
     users, items, rng = _populations(n_users, n_items, random_state)
-    if n_ratings > (most := min(n_users * n_items, MAX_RATINGS)):
+    if n_ratings > (most := min(n_users * n_items, MAX_ROWS)):
         raise ValueError(f"n_ratings must be at most {most:,} here, got {n_ratings:,}")
     if step is not None and not 0 < step < np.inf:
         raise ValueError(f"step must be positive and finite, or None, got {step!r}")

@@ -38,7 +38,13 @@ def read_table(
             return parse_netflix(text)
         if RELATION_LINE.match(text):
             return parse_prea(text)
-        return parse_delimited(text, 2 + ("rating" in chosen), is_named, header, "id" in chosen)
+        return parse_delimited(
+            text,
+            2 + ("rating" in chosen and "count" not in chosen),
+            is_named,
+            header,
+            "id" in chosen,
+        )
 
 
 def _read_parquet(path: Path) -> Table:

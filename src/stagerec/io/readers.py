@@ -1,6 +1,7 @@
 """Readers of ratings, of pairs to predict and of feature tables."""
 
 import logging
+from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import pandas as pd
 from ..core.checks import refuse_rows
 from ..core.columns import Column, find_columns, id_columns
 from ..core.ids import IdIndex
+from ..core.interactions import Interactions
 from ..core.ratings import Duplicates, Ratings, Split, as_ratings, split_rows
 from .formats import melted, read_table
 from .netflix import netflix_files
@@ -66,6 +68,60 @@ def read_ratings(
         "timestamp": timestamp,
         "weight": weight,
     }
+    columns, place = _read_roles(path, chosen, wide, dayfirst, header, encoding)
+    with blaming(path, place):
+        ids, extras = (
+            (columns["user"], columns["item"]),
+            (columns.get("timestamp"), columns.get("weight")),
+        )
+        return Ratings(*ids, columns["rating"], *extras, scale=scale, duplicates=duplicates)
+
+
+def read_interactions(
+    path: str | PathLike[str],
+    *,
+    user: Column = None,
+    item: Column = None,
+    timestamp: Column = None,
+    rating: Column = None,
+    kind: Column = None,
+    count: Column = None,
+    weight: Column = None,
+    scale: tuple[float, float] | None = None,
+    wide: bool = False,
+    dayfirst: bool | None = None,
+    header: bool | None = None,
+    encoding: str | None = None,
+) -> Interactions:
+    """Read a log of clicks, purchases or plays. A user and an item column are enough.
+
+    Every row is kept. `kind` is the column that tells views from purchases, and `count` holds
+    plays or quantities; False ignores a column. See `read_ratings` for the formats and the rest.
+    """
+    path = Path(path).expanduser()
+    chosen = {
+        "user": user,
+        "item": item,
+        "timestamp": timestamp,
+        "rating": rating,
+        "kind": kind,
+        "count": count,
+        "weight": weight,
+    }
+    columns, place = _read_roles(path, chosen, wide, dayfirst, header, encoding)
+    with blaming(path, place):
+        return Interactions(**{f"{role}s": cells for role, cells in columns.items()}, scale=scale)
+
+
+def _read_roles(
+    path: Path,
+    chosen: dict[str, Column],
+    wide: bool,
+    dayfirst: bool | None,
+    header: bool | None,
+    encoding: str | None,
+) -> tuple[dict[str, Any], Callable[[int], str]]:
+    """The column for each role, and where a row is in the file."""
     found, parts = None, []
     for file in netflix_files(path) if path.is_dir() else [path]:
         table = read_table(file, {} if wide else chosen, wide or header, encoding)
@@ -73,12 +129,10 @@ def read_ratings(
             table = melted(table) if wide else table
             found = found or find_roles(table, chosen)
         with blaming(file, table.place):
-            parts.append(convert_roles(table, found, dayfirst))
+            parts.append(convert_roles(table, found, dayfirst, "count" in chosen))
     if len(parts) > 1:
         parts = [{role: np.concatenate([part[role] for part in parts]) for role in parts[0]}]
-    columns: Any = map(parts[0].get, chosen)
-    with blaming(path, "rating {}".format if path.is_dir() else table.place):
-        return Ratings(*columns, scale=scale, duplicates=duplicates)
+    return parts[0], "rating {}".format if path.is_dir() else table.place
 
 
 def read_pairs(

@@ -21,11 +21,14 @@ def find_roles(table: Table, chosen: dict[str, Column]) -> dict[str, int]:
     return found
 
 
-def convert_roles(table: Table, found: dict[str, int], dayfirst: bool | None) -> dict[str, Any]:
+def convert_roles(
+    table: Table, found: dict[str, int], dayfirst: bool | None, in_log: bool = False
+) -> dict[str, Any]:
     converters: dict[str, Any] = {
         "user": table.ids,
         "item": table.ids,
-        "timestamp": lambda k: table.timestamps(k, dayfirst),
+        "kind": table.ids,
+        "timestamp": lambda k: table.timestamps(k, dayfirst, in_log),
     }
     with ThreadPoolExecutor() as pool:  # Arrow releases the GIL
         columns = pool.map(lambda role: converters.get(role, table.numbers)(found[role]), found)
@@ -36,15 +39,21 @@ def _by_position(table: Table, chosen: dict[str, Column]) -> dict[str, Column]:
     """The choices for a table without a header: the columns left over, in the usual order."""
     taken = set(map(str, chosen.values()))
     free = [k for k in range(len(table.columns)) if str(k) not in taken and not table.is_blank(k)]
-    open_roles = [role for role in ("user", "item", "rating") if chosen.get(role, 0) is None]
-    placed = dict(zip(open_roles, free, strict=False))
+    placed = dict(zip([x for x in ("user", "item") if chosen[x] is None], free, strict=False))
     rest = free[len(placed) :]
     times = [k for k in rest if table.holds_times(k)]
-    if "rating" in placed and rest and rest[0] not in times and chosen["timestamp"] is not False:
-        raise ValueError(
-            f"cannot tell the {len(table.columns)} columns apart without a header; "
-            "give their positions from 0 with user=, item= and rating="
-        )
     if times and chosen["timestamp"] is None:
         placed["timestamp"] = times[0]
+    others = [k for k in rest if k not in times]
+    named = any(chosen.get(role) is not None for role in ("kind", "count"))
+    if others and chosen.get("rating", False) is None and not named:
+        if others[0] + 1 in others and chosen["timestamp"] is not False:
+            raise ValueError(
+                f"cannot tell the {len(table.columns)} columns apart without a header; "
+                "give their positions from 0 with user=, item= and rating="
+            )
+        if not table.holds_words(others[0]):
+            placed["rating"] = others[0]
+        elif "kind" in chosen:
+            placed["kind"] = others[0]
     return chosen | placed

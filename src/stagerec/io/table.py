@@ -14,10 +14,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from ..core.checks import RowError, refuse_rows
+from ..core.checks import NoRatingsError, RowError, refuse_rows
+from ..core.numbers import GAPS, parse_number
 from ..core.times import as_timestamps
 
 _TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+_DATED = re.compile("(?i)date|day")
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count days
 
 
@@ -28,6 +30,8 @@ def blaming(path: Path, place: Callable[[int], str] = "line {}".format) -> Itera
         yield
     except RowError as error:
         raise ValueError(f"{path}, {place(error.row)}: {error.cause}") from None
+    except NoRatingsError as error:
+        raise NoRatingsError(f"{path}: {error}") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 
@@ -73,12 +77,18 @@ class Table:
         """Floats if the text is plain, and otherwise the text, for `Ratings` to judge."""
         return self.cells(k, pa.float64())
 
-    def timestamps(self, k: int, dayfirst: bool | None) -> NDArray[np.float64]:
-        """Epoch seconds, also from dates written as 20240131 or as spreadsheet day numbers."""
+    def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> NDArray[np.float64]:
+        """Epoch seconds, also from dates written as 20240131 or as spreadsheet day numbers.
+
+        In a log, whole numbers may be positions, so they are dates only if the header says so.
+        """
         cells = self.cells(k, *_TIME_TYPES)
+        positions = (
+            in_log and cells.dtype.kind == "i" and not _DATED.search(self.names_or_positions[k])
+        )
         if cells.dtype.kind in "if":
             low, high = cells.min(), cells.max()
-            if _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
+            if not positions and _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
                 logging.getLogger("stagerec").info("read the times as spreadsheet day numbers")
                 cells = ((cells - _SERIAL_DAYS[0]) * 86_400.0).round()
             elif 19_000_000 < low <= high < 21_000_000:
@@ -98,6 +108,11 @@ class Table:
         """Whether a column is empty text throughout."""
         column = self.columns[k]
         return str(column[0]) == "" and column.unique().to_pylist() == [""]
+
+    def holds_words(self, k: int) -> bool:
+        """Whether a column starts with words, and has no number among them."""
+        head = [str(cell) for cell in self.columns[k][:100]]
+        return head[0].casefold() not in GAPS and all(np.isnan(parse_number(x)) for x in head)
 
     def holds_times(self, k: int) -> bool:
         """Whether a column starts with a date or a recent epoch time."""

@@ -1,0 +1,144 @@
+"""What ratings and interactions share: rows that join a user to an item."""
+
+import copy
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+
+from .arrays import Codes, Doubles
+from .checks import Cells, ColumnLike, as_cells, as_scale, refuse_rows
+from .ids import IdIndex
+from .numbers import as_numbers
+
+MAX_ROWS = 2**31 - 1
+Selection = ArrayLike | slice
+SparseMatrix = sparse.sparray | sparse.spmatrix
+
+
+class Events:
+    """The base of `Ratings` and `Interactions`."""
+
+    noun: ClassVar[str]  # what the rows are called in messages
+    row_arrays: ClassVar[tuple[str, ...]]  # the attributes that have an entry for each row
+
+    users: IdIndex
+    items: IdIndex
+    user_codes: Codes
+    item_codes: Codes
+    timestamps: Doubles | None
+    weights: Doubles | None
+    scale: tuple[float, float] | None
+
+    def to_frame(self) -> pd.DataFrame:
+        """A frame with a column for the user, the item, and whatever else the rows have."""
+        columns = {
+            "user": self.users.labels[self.user_codes],
+            "item": self.items.labels[self.item_codes],
+            **self._other_columns(),
+        }
+        return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+    def take(self, rows: Selection) -> Self:
+        """The rows picked by positions, a mask or a slice, with only the ids that occur in them."""
+        taken = copy.copy(self)
+        taken._keep(rows)
+        if not len(taken):
+            raise ValueError(f"no {self.noun} were selected")
+        taken._check_weights()
+        taken.users, taken.user_codes = occurring(self.users, taken.user_codes)
+        taken.items, taken.item_codes = occurring(self.items, taken.item_codes)
+        return taken
+
+    def __getitem__(self, rows: Selection) -> Self:
+        if isinstance(rows, tuple) and rows[-1] is ...:  # how scikit-learn splits its X
+            return self.take(rows[0])
+        return self.take(rows)
+
+    def __len__(self) -> int:
+        return len(self.user_codes)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self.noun} of {self.n_items:,} items by {self.n_users:,} users>"
+
+    @property
+    def shape(self) -> tuple[int]:
+        return (len(self),)
+
+    @property
+    def n_users(self) -> int:
+        return len(self.users)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.items)
+
+    def _other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+        raise NotImplementedError
+
+    def _equal_columns(
+        self, required: dict[str, ColumnLike], **optional: ColumnLike | None
+    ) -> dict[str, Cells]:
+        given = required | {what: cells for what, cells in optional.items() if cells is not None}
+        columns = {what: as_cells(cells, what) for what, cells in given.items()}
+        lengths = {what: len(cells) for what, cells in columns.items()}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"the columns differ in length: {lengths}")
+        n_rows = lengths["user"]
+        if not n_rows:
+            raise ValueError(f"there are no {self.noun}: the input is empty")
+        if n_rows > MAX_ROWS:
+            raise ValueError(f"{n_rows:,} {self.noun} are more than the limit of {MAX_ROWS:,}")
+        return columns
+
+    def _set_ids(self, users: Cells, items: Cells) -> None:
+        self.users, self.user_codes = IdIndex.factorize(users, "user id")
+        self.items, self.item_codes = IdIndex.factorize(items, "item id")
+
+    def _set_scale(self, scale: tuple[float, float] | None, ratings: Doubles | None) -> None:
+        self.scale = None if scale is None else as_scale(scale)
+        if self.scale is not None and ratings is not None:
+            low, high = self.scale
+            cause = f"the rating {{}} is outside the scale {low:g} to {high:g}"
+            refuse_rows((ratings < low) | (ratings > high), cause, ratings)
+
+    def _set_weights(self, weights: Cells | None) -> None:
+        self.weights = None
+        if weights is not None:
+            self.weights = as_numbers(weights, "weight")
+            refuse_rows(self.weights < 0, "the weight {} is negative", self.weights)
+
+    def _check_weights(self) -> None:
+        if self.weights is not None and not self.weights.any():
+            raise ValueError("all weights are zero")
+
+    def _keep(self, rows: Selection) -> None:
+        index = as_row_index(rows)
+        for name in self.row_arrays:
+            if (column := getattr(self, name)) is not None:
+                setattr(self, name, column[index])
+
+
+def as_row_index(rows: Selection) -> slice | NDArray[np.intp]:
+    """A selection as something that picks rows, never a scalar, from an array."""
+    if isinstance(rows, slice):
+        return rows
+    index = np.atleast_1d(rows)
+    return index if index.size else index.astype(np.intp)
+
+
+def occurring(index: IdIndex, codes: Codes) -> tuple[IdIndex, Codes]:
+    """The ids that these codes use, and the codes renumbered to match."""
+    occurs = np.zeros(len(index), bool)
+    occurs[codes] = True
+    return index.take(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[codes]
+
+
+def stored_entries(matrix: SparseMatrix) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
+    """The row, the column and the value of each stored entry, zeros included."""
+    if not hasattr(matrix, "tocoo") or getattr(matrix, "ndim", None) != 2:
+        raise ValueError(f"expected a 2-D SciPy sparse matrix, got {type(matrix).__name__}")
+    entries = matrix.tocoo()
+    return entries.row, entries.col, entries.data

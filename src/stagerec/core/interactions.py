@@ -1,0 +1,185 @@
+"""The validated log of who did what with which item, and when."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from .arrays import Codes, Doubles
+from .checks import ColumnLike
+from .columns import Column, Frame, frame_columns, is_frame
+from .events import Events, Selection, SparseMatrix, occurring, stored_entries
+from .ids import IdIndex
+from .numbers import as_numbers
+from .ratings import Ratings
+from .times import as_timestamps
+
+
+class Interactions(Events):
+    """A log of events between users and items, in the order given. Repeats are kept.
+
+    Parameters
+    ----------
+    users, items : array-like
+        Ids: numbers or text. 7, "7" and 7.0 are one id, and "007" is another.
+    timestamps : array-like, optional
+        Epoch seconds or milliseconds, datetimes, written dates, or positions in a sequence.
+    ratings : array-like, optional
+        Numbers on any scale. A gap means seen but not rated.
+    kinds : array-like, optional
+        The kind of each event, such as "view", "cart" or "buy".
+    counts : array-like, optional
+        Plays or quantities. A gap counts as 1. Zero and negative counts (returns) are not picks.
+    weights : array-like, optional
+        How much each event counts in a fit: not negative, and not all zero.
+    scale : (float, float), optional
+        The lowest and highest possible rating. Ratings outside it are refused.
+
+    Attributes
+    ----------
+    users, items : IdIndex
+        The ids that occur; ``users.labels[user_codes]`` is the user of each row.
+    user_codes, item_codes : ndarray of int32
+    timestamps, ratings, counts, weights : ndarray of float64 or None
+        A rating is NaN where the item was seen but not rated.
+    kinds : IdIndex or None
+        The names of the kinds that occur, sorted.
+    kind_codes : ndarray of int32 or None
+    """
+
+    noun = "interactions"
+    row_arrays = (
+        "user_codes",
+        "item_codes",
+        "timestamps",
+        "ratings",
+        "kind_codes",
+        "counts",
+        "weights",
+    )
+
+    ratings: Doubles | None = None
+    counts: Doubles | None = None
+    kinds: IdIndex | None = None
+    kind_codes: Codes | None = None
+
+    def __init__(
+        self,
+        users: ColumnLike,
+        items: ColumnLike,
+        timestamps: ColumnLike | None = None,
+        *,
+        ratings: ColumnLike | None = None,
+        kinds: ColumnLike | None = None,
+        counts: ColumnLike | None = None,
+        weights: ColumnLike | None = None,
+        scale: tuple[float, float] | None = None,
+    ) -> None:
+        given = self._equal_columns(
+            {"user": users, "item": items},
+            timestamp=timestamps,
+            rating=ratings,
+            kind=kinds,
+            count=counts,
+            weight=weights,
+        )
+        self._set_ids(given["user"], given["item"])
+        self.timestamps = None if timestamps is None else as_timestamps(given["timestamp"])
+        if ratings is not None:
+            self.ratings = as_numbers(given["rating"], "rating", gap=np.nan)
+            self._forget_empty_ratings()
+        if kinds is not None:
+            self.kinds, self.kind_codes = IdIndex.factorize(given["kind"], "kind of event")
+        if counts is not None:
+            self.counts = as_numbers(given["count"], "count", gap=1)
+        self._set_scale(scale, self.ratings)
+        self._set_weights(given.get("weight"))
+        self._check_weights()
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Frame,
+        *,
+        user: Column = None,
+        item: Column = None,
+        timestamp: Column = None,
+        rating: Column = None,
+        kind: Column = None,
+        count: Column = None,
+        weight: Column = None,
+        scale: tuple[float, float] | None = None,
+    ) -> Self:
+        """Interactions from a pandas or polars frame.
+
+        Columns are found by their usual names unless named here. False ignores a column.
+        """
+        found = frame_columns(
+            frame,
+            user=user,
+            item=item,
+            timestamp=timestamp,
+            rating=rating,
+            kind=kind,
+            count=count,
+            weight=weight,
+        )
+        return cls(**{f"{role}s": cells for role, cells in found.items()}, scale=scale)
+
+    @classmethod
+    def from_sparse(cls, matrix: SparseMatrix) -> Self:
+        """Interactions from a sparse users x items matrix, whose stored values are counts."""
+        users, items, counts = stored_entries(matrix)
+        return cls(users, items, counts=counts)
+
+    @classmethod
+    def from_ratings(cls, ratings: Ratings) -> Self:
+        """One event for each rating. The arrays are shared, not copied."""
+        events = cls.__new__(cls)
+        events.users, events.user_codes = ratings.users, ratings.user_codes
+        events.items, events.item_codes = ratings.items, ratings.item_codes
+        events.timestamps, events.weights = ratings.timestamps, ratings.weights
+        events.ratings, events.scale = ratings.values, ratings.scale
+        return events
+
+    def take(self, rows: Selection) -> Self:
+        """The rows picked by positions, a mask or a slice, with only the ids that occur in them."""
+        taken = super().take(rows)
+        if taken.kinds is not None and taken.kind_codes is not None:
+            taken.kinds, taken.kind_codes = occurring(taken.kinds, taken.kind_codes)
+        taken._forget_empty_ratings()
+        return taken
+
+    def _forget_empty_ratings(self) -> None:
+        if self.ratings is not None and np.isnan(self.ratings).all():
+            self.ratings = None
+
+    def _other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+        return {
+            "timestamp": self.timestamps,
+            "event": None if self.kinds is None else self.kinds.labels[self.kind_codes],
+            "count": self.counts,
+            "rating": self.ratings,
+            "sample_weight": self.weights,  # in a log, a plain "weight" is read as a count
+        }
+
+
+InteractionsLike = Interactions | Ratings | Frame | SparseMatrix
+
+
+def as_interactions(events: InteractionsLike) -> Interactions:
+    """`Interactions`, `Ratings`, a data frame or a sparse matrix as `Interactions`."""
+    if isinstance(events, Interactions):
+        return events
+    if isinstance(events, Ratings):
+        return Interactions.from_ratings(events)
+    if isinstance(events, sparse.sparray | sparse.spmatrix):
+        return Interactions.from_sparse(events)
+    if is_frame(events):
+        return Interactions.from_frame(events)
+    raise ValueError(
+        "expected Interactions, Ratings, a data frame or a sparse matrix, got "
+        f"{type(events).__name__}; use Interactions(users, items) for arrays and "
+        "read_interactions(path) for a file"
+    )
