@@ -1,15 +1,18 @@
 """The `stagerec` command. Nothing heavy is imported until the arguments have been parsed."""
 
 import argparse
+import errno
 import io
 import logging
 import os
+import platform
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
 from . import fitting, serving, study
 from .options import in_flags
+from .output import printable
 
 # Each entry takes its parser, adds arguments and returns the function to run.
 COMMANDS = [
@@ -26,7 +29,7 @@ FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(MISUSED, f"stagerec: error: {message} (see {self.prog} --help)\n")
+        self.exit(MISUSED, f"stagerec: error: {printable(message)} (see {self.prog} --help)\n")
 
 
 class _Version(argparse.Action):
@@ -37,12 +40,18 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(in_flags(super().format(record)))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     args = _parse(sys.argv[1:] if arguments is None else arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     logger, handler = logging.getLogger("stagerec"), logging.StreamHandler()
+    handler.setFormatter(_Formatter())
     level = logger.level
     logger.setLevel(logging.WARNING if args.quiet else logging.INFO)
     logger.addHandler(handler)
@@ -52,12 +61,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("stagerec: interrupted", file=sys.stderr)
         return INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes stdout once more on exit, which must not fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return PIPE_CLOSED
     except (ValueError, OSError, MemoryError, ImportError) as error:
-        print(f"stagerec: error: {_one_line(error)}", file=sys.stderr)
+        if _is_closed_pipe(error):
+            # Python flushes stdout once more on exit, which must not fail again.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return PIPE_CLOSED
+        print(f"stagerec: error: {printable(_one_line(error))}", file=sys.stderr)
         return FAILED
     finally:
         logger.removeHandler(handler)
@@ -89,6 +98,12 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         # So that options may stand between files, which argparse allows only without subcommands.
         return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])
     return parser.parse_args(arguments)
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if platform.system() == "Windows" and isinstance(error, OSError) and not error.filename:
+        return error.errno in (errno.EINVAL, errno.EPIPE)
+    return isinstance(error, BrokenPipeError)
 
 
 def _one_line(error: Exception) -> str:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import logging
+import re
 import sys
 from argparse import ArgumentParser
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Final
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_FORMULA = r"^(?!-[0-9]+(?:\.[0-9]+)?$)(?=\s*[-=+@]|[\t\r])"  # but not a negative number
+_FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)(\s*[-=+@]|[\t\r])")  # not a negative number
+_LAYOUT = "\t\n\r"
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f]")
 _ROWS_AT_ONCE = 1 << 16
 
 
@@ -20,19 +25,31 @@ def add_format_option(parser: ArgumentParser, default: str) -> None:
         "--format",
         choices=["csv", "raw-csv", "json", "table"],
         default=default,
-        help="csv puts ' before an id that a spreadsheet would run as a formula, and raw-csv "
-        f"does not (default: {default})",
+        help="csv puts ' before an id that a spreadsheet would run as a formula and spells "
+        f"out control characters; raw-csv does neither (default: {default})",
     )
 
 
+def printable(text: str, keep: str = "") -> str:
+    """The text with the characters that would control a terminal spelled out, but for `keep`."""
+    return _CONTROLS.sub(lambda c: c[0] if c[0] in keep else f"\\u{ord(c[0]):04x}", text)
+
+
 def write(frame: pd.DataFrame, style: str) -> None:
+    if style == "json":
+        _write_json(frame)
+        return
+    if style == "csv":
+        frame = _defused(frame)
+    if style == "table" or sys.stdout.isatty():
+        frame = _rewritten(frame, printable)
     if style == "table":
         print(frame.to_string(index=False, float_format="{:.4f}".format, na_rep=""))
-    elif style == "json":
-        _write_json(frame)
     else:
-        frame = _defused(frame) if style == "csv" else frame
-        frame.to_csv(sys.stdout, index=False, lineterminator="\n")
+        # Python's writer quotes a carriage return only if lines end with one.
+        has_return = any("\r" in text for name in frame for text in _texts(frame[name]))
+        quoting: Final = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
+        frame.to_csv(sys.stdout, index=False, lineterminator="\n", quoting=quoting)
 
 
 def _write_json(frame: pd.DataFrame) -> None:
@@ -41,15 +58,34 @@ def _write_json(frame: pd.DataFrame) -> None:
     for start in range(0, len(frame), _ROWS_AT_ONCE):
         rows = frame.iloc[start : start + _ROWS_AT_ONCE]
         records = rows.astype(object).where(rows.notna(), None).to_dict("records")
-        sys.stdout.write(", " * bool(start) + json.dumps(records, ensure_ascii=False)[1:-1])
+        text = json.dumps(records, ensure_ascii=False, default=str)[1:-1]
+        sys.stdout.write((", " if start else "") + printable(text))  # which is JSON's own escape
     print("]")
 
 
 def _defused(frame: pd.DataFrame) -> pd.DataFrame:
-    texts = frame.select_dtypes(exclude=["number", "bool"]).astype(str).astype(object)
-    marked = texts.apply(lambda column: column.str.replace(_FORMULA, "'", regex=True))
-    if not marked.equals(texts):
+    def defuse(text: str) -> str:
+        text = printable(text, keep=_LAYOUT)
+        return f"'{text}" if _FORMULA.match(text) else text
+
+    defused = _rewritten(frame, defuse)
+    if defused is not frame:
         logging.getLogger("stagerec").info(
-            "put ' before ids that look like formulas; --format raw-csv leaves them as they are"
+            "changed ids that look like formulas or hold control characters; "
+            "--format raw-csv leaves them as they are"
         )
-    return frame.assign(**{str(name): cells for name, cells in marked.items()})
+    return defused
+
+
+def _rewritten(frame: pd.DataFrame, rewrite: Callable[[str], str]) -> pd.DataFrame:
+    """The frame with each text rewritten, or the frame itself if that changes nothing."""
+    for name in frame.columns:
+        changes = {text: new for text in _texts(frame[name]) if (new := rewrite(text)) != text}
+        if changes:
+            frame = frame.assign(**{name: [changes.get(cell, cell) for cell in frame[name]]})
+    return frame
+
+
+def _texts(column: pd.Series) -> list[str]:
+    distinct = column.unique().tolist() if column.dtype.kind == "O" else []
+    return [cell for cell in distinct if isinstance(cell, str)]
