@@ -23,7 +23,9 @@ c_args = cc.get_supported_arguments(
   '-ffp-contract=fast', '-fno-math-errno', '-fno-trapping-math', '-fopenmp-simd', '-Wno-psabi',
 )
 instruction_sets = {'baseline': []}
-if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc'
+# On Windows GCC does not align the stack for AVX (its bug 54412). cpu.pyx has the same condition.
+windows = host_machine.system() in ['windows', 'cygwin']
+if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc' and not windows
   instruction_sets += {
     'avx2': ['-mavx2', '-mfma'],
     'avx512': ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mfma', '-mprefer-vector-width=512'],
