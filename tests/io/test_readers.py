@@ -132,7 +132,7 @@ def test_containers(write, tmp_path):
 
 def test_text_beyond_memory_is_refused(write, monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(total=10_000))
-    with pytest.raises(ValueError, match="will not fit in memory"):
+    with pytest.raises(ValueError, match="but this machine has"):
         read(write(gzip.compress(b"1,2,3\n" * 10_000), "r.gz"))
 
 

@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-import psutil
 from numpy.typing import ArrayLike, NDArray
+
+from .limits import usable_memory
 
 ColumnLike = ArrayLike | Iterable[object]  # a scalar, list, array or series, as users give it
 Cells = NDArray[Any] | pd.api.extensions.ExtensionArray  # one column, of whatever type it has
@@ -49,11 +50,11 @@ def check_counts(**counts: int) -> None:
 
 
 def check_memory(n_bytes: float, job: str) -> None:
-    """Refuse a job that needs more memory than the machine has."""
-    total = psutil.virtual_memory().total
-    if n_bytes > total:
+    """Refuse a job that needs more memory than the machine, container or process allows."""
+    usable, limit = usable_memory()
+    if n_bytes > usable:
         raise ValueError(
-            f"{job} needs about {n_bytes / 1e9:.1f} GB, but this machine has {total / 1e9:.1f} GB"
+            f"{job} needs about {n_bytes / 1e9:.2f} GB, but {limit} {usable / 1e9:.2f} GB"
         )
 
 

@@ -4,22 +4,22 @@ A pool made per call survives `fork`, which OpenMP and a module-level pool do no
 depend on the thread count, so neither do results.
 """
 
-import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from functools import cache
 from itertools import pairwise
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 import numpy as np
-import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that the controller finds it)
-from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
+from joblib.parallel import get_active_backend
+from numpy.typing import ArrayLike
+
+from .blas import limit_new_thread, single_threaded_blas
+from .checks import check_memory
+from .limits import configured_jobs, count_threads, dask_worker, usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -40,44 +40,18 @@ class _Team:
 
 
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
-_controller = cache(ThreadpoolController)
-_cores = cache(joblib.cpu_count)
-
-
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread until the last of any overlapping calls ends."""
-
-    def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
-        self.lock, self.users, self.restore = threading.Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self.lock:
-            if not self.users:
-                self.restore.enter_context(_controller().limit(limits=1, user_api="blas"))
-            self.users += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self.lock:
-            self.users -= 1
-            if not self.users:
-                self.restore.close()
-
-
-_blas = _SingleThreadedBlas()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas.reset)
 
 
 @contextmanager
 def threads(n_jobs: int | None, stop: _Stop | None = None) -> Iterator[None]:
-    """Let `run` use `n_jobs` threads, counted as in scikit-learn (-1 is all cores)."""
-    size = n_jobs or 1
-    size = size if size > 0 else max(_cores() + 1 + size, 1)
-    outer = _team.get() or _Team()
-    with _blas, ThreadPoolExecutor(max(size - 1, 1)) as pool:
+    """Let `run` use `n_jobs` threads, counted as in scikit-learn.
+
+    -1 is all the cores that this call may use, which inside another call or a worker is its share.
+    """
+    outer = _team.get() or _Team(usable_cores())
+    size = count_threads(n_jobs or configured_jobs() or 1, outer.size)
+    pool = ThreadPoolExecutor(max(size - 1, 1), initializer=limit_new_thread)
+    with single_threaded_blas(), pool:
         token = _team.set(_Team(size, pool, stop or outer.stop))
         try:
             yield
@@ -88,7 +62,7 @@ def threads(n_jobs: int | None, stop: _Stop | None = None) -> Iterator[None]:
 def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`[function(task) for task in tasks]` on the current threads. Ctrl-C acts between tasks."""
     team = _team.get() or _Team()
-    results: list[Any] = [None] * len(tasks)
+    results: dict[int, Result] = {}
     waiting = iter(range(len(tasks)))
 
     def work() -> None:
@@ -108,31 +82,41 @@ def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Resul
     work()
     for helper in helpers:
         helper.result()
-    return results
+    return [results[k] for k in range(len(tasks))]
 
 
 def run_jobs(
-    function: Callable[[Task], Result], tasks: Sequence[Task], at_once: int | None = None
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    at_once: int | None = None,
+    n_bytes: float = 0,
 ) -> Iterator[Result]:
     """Yield the results of independent fits, in order, through joblib.
 
     They share the current threads, `at_once` at most at a time, unless `joblib.parallel_config`
-    names another backend.
+    names another backend. A Dask worker refuses a job if it cannot have `n_bytes` of memory.
     """
     team = _team.get() or _Team()
     n_jobs = max(min(team.size, len(tasks), at_once or team.size), 1)
     stop = team.stop if n_jobs == 1 else _Stop()
     job = joblib.delayed(_run_job)
+    backend, _ = get_active_backend(prefer="threads")
+    return_as = "generator" if backend.supports_return_generator else "list"
     try:
-        yield from joblib.Parallel(n_jobs, prefer="threads", return_as="generator")(
-            job(function, task, team.size // n_jobs, stop) for task in tasks
+        yield from joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)(
+            job(function, task, team.size // n_jobs, n_bytes, stop) for task in tasks
         )
     finally:
         if n_jobs > 1:
             stop.requested = True
 
 
-def _run_job(function: Callable[[Task], Result], task: Task, n_jobs: int, stop: _Stop) -> Result:
+def _run_job(
+    function: Callable[[Task], Result], task: Task, n_jobs: int, n_bytes: float, stop: _Stop
+) -> Result:
+    if dask_worker():  # whose machine may be quite unlike the one that sent the job
+        check_memory(n_bytes, "a job of this fit")
+        n_jobs = usable_cores()
     with threads(n_jobs, stop):
         return function(task)
 
@@ -142,7 +126,7 @@ def even_ranges(n: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, n)) for start in range(0, n, size)]
 
 
-def costed_ranges(costs: NDArray[Any], budget: float) -> list[slice]:
+def costed_ranges(costs: ArrayLike, budget: float) -> list[slice]:
     """Cut rows into slices that cost about `budget` each, and hold at least one row."""
     total = np.cumsum(costs, dtype=np.float64)
     if not len(total):

@@ -12,7 +12,8 @@ from typing import IO, Any
 
 import charset_normalizer
 import pandas as pd
-import psutil
+
+from ..core.checks import check_memory
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
 _MEMORY_PER_BYTE = 5  # the text, its cells and the ratings are held at once
@@ -56,13 +57,12 @@ def _unpacked(file: IO[bytes], suffix: str) -> Any:
 
 
 def _read_within_memory(stream: IO[bytes], size: int) -> bytes:
-    limit = psutil.virtual_memory().total // _MEMORY_PER_BYTE
     blocks: list[bytes] = []  # a plain file is one block, which joining does not copy
-    while max(size, sum(map(len, blocks))) <= limit:
+    while True:
+        check_memory(_MEMORY_PER_BYTE * max(size, sum(map(len, blocks))), "reading even part of it")
         if not (block := stream.read(max(size, 1 << 24))):
             return b"".join(blocks)
         blocks.append(block)
-    raise ValueError(f"more than {limit / 1e9:.1f} GB of text will not fit in memory")
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
