@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import stagerec as sr
-from stagerec.io.delimited import MAX_LINE_BYTES
+from stagerec.io.fields import MAX_LINE_BYTES
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))
@@ -21,15 +21,6 @@ JANUARY_31 = 1_706_659_200
 seeded = settings(
     derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(content, name="r.csv"):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return write
 
 
 def read(path, **options):
@@ -183,7 +174,7 @@ def test_features(write, text, expected):
 
 
 def test_repeated_feature_ids_are_refused(write):
-    with pytest.raises(ValueError, match="line 3: the id 7 in column 'id' is repeated"):
+    with pytest.raises(ValueError, match=r"line 3: the feature table repeats the id 7.*id="):
         sr.read_features(write("id,age\n7,1\n7,2\n"))
 
 
@@ -260,3 +251,12 @@ def test_arrow_is_never_lent_python_bytes(write, monkeypatch):
     monkeypatch.setattr(pa, "BufferReader", lambda data: lent.append(data) or reader(data))
     assert len(sr.read_ratings(write("user,item,rating\n1,2,3\n"))) == 1
     assert [type(data) for data in lent] == [pa.Buffer]
+
+
+@pytest.mark.parametrize("size", [1, 7, 20])
+def test_blocks_of_any_size_give_the_same_rows_and_lines(write, monkeypatch, size):
+    monkeypatch.setattr("stagerec.io.fields._BLOCK_BYTES", size)
+    text = 'user,item,rating\n1,"a",1\n# note\n\n2, b ,2\n3,"c\n""d",3\n4,e,4\n'
+    assert read(write(text)) == [[1, "a", 1], [2, "b", 2], [3, 'c\n"d', 3], [4, "e", 4]]
+    with pytest.raises(ValueError, match="line 9: expected 3 fields"):
+        read(write(text + "5,f\n"))

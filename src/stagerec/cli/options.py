@@ -6,20 +6,32 @@ import ast
 import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import stagerec as sr
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Run = Callable[[Namespace], None]
 RATING_ROLES = ("user", "item", "rating", "timestamp", "weight")
 ROLES = (*RATING_ROLES, "kind", "count")
+_FLAGS = {
+    f"({'|'.join(ROLES)})=": r"--\1-column",
+    "id=": "--user-features-id or --item-features-id",
+    "(dayfirst|encoding|scale|unrated)=": r"--\1",
+    "(unrated=(?:-?[0-9.e+]+|nan))": r"--\1",
+    "(wide|header)=True": r"--\1",
+    "header=False": "--no-header",
+    "timestamp=False": "--no-timestamps",
+}
 
 
 def add_file_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "input files",
-        "Delimited text (also compressed), Parquet or xlsx. Columns are found by their usual\n"
-        "names, or else give a name or a position from 0.",
+        "Delimited text or JSON (also compressed), Parquet, Feather or xlsx. Columns are found\n"
+        "by their usual names, or else give a name or a position from 0.",
     )
     add = group.add_argument
     for role in ROLES:
@@ -32,6 +44,20 @@ def add_file_options(parser: ArgumentParser) -> None:
         help="ignore the timestamps",
     )
     add("--scale", nargs=2, type=float, metavar=("LOW", "HIGH"), help="refuse ratings outside it")
+    add(
+        "--no-weights",
+        dest="weight_column",
+        action="store_const",
+        const=False,
+        help="ignore the weights",
+    )
+    add(
+        "--unrated",
+        type=float,
+        action="append",
+        metavar="CODE",
+        help="a code for 'not rated', such as 0; may be repeated",
+    )
     add(
         "--duplicates",
         choices=["latest", "mean", "error"],
@@ -48,21 +74,19 @@ def add_file_options(parser: ArgumentParser) -> None:
 
 
 def read_ratings(path: str, args: Namespace) -> sr.Ratings:
-    options = _reading(args, RATING_ROLES)
-    return sr.read_ratings(
-        path, scale=args.scale, duplicates=args.duplicates, wide=args.wide, **options
-    )
+    options = _reading(args, RATING_ROLES, "scale", "unrated", "wide", "duplicates")
+    return sr.read_ratings(path, **options)
 
 
 def read_interactions(path: str, args: Namespace) -> sr.Interactions:
-    return sr.read_interactions(path, scale=args.scale, wide=args.wide, **_reading(args, ROLES))
+    return sr.read_interactions(path, **_reading(args, ROLES, "scale", "unrated", "wide"))
 
 
-def read_pairs(path: str, args: Namespace) -> Any:
+def read_pairs(path: str, args: Namespace) -> pd.DataFrame:
     return sr.read_pairs(path, **_reading(args, ("user", "item", "timestamp")))
 
 
-def read_features(args: Namespace) -> list[Any]:
+def read_features(args: Namespace) -> list[pd.DataFrame | None]:
     """The user and the item feature table; None where no file is given."""
     files = [
         (args.user_features, args.user_features_id),
@@ -74,16 +98,18 @@ def read_features(args: Namespace) -> list[Any]:
     ]
 
 
-def _reading(args: Namespace, roles: tuple[str, ...]) -> dict[str, Any]:
+def _reading(args: Namespace, roles: tuple[str, ...], *others: str) -> dict[str, Any]:
     columns = {role: getattr(args, f"{role}_column") for role in roles}
-    return columns | {name: getattr(args, name) for name in ("dayfirst", "header", "encoding")}
+    return columns | {
+        name: getattr(args, name) for name in ("dayfirst", "header", "encoding", *others)
+    }
 
 
 def in_flags(message: str) -> str:
     """A message that advises the readers' keyword arguments, reworded to advise the options."""
-    message = re.sub(rf"(?<= )({'|'.join(ROLES)})=(?![^ ,])", r"--\1-column", message)
-    message = re.sub(r" id=$", " --user-features-id or --item-features-id", message)
-    return re.sub(r" (dayfirst|encoding)=$", r" --\1", message)
+    for pattern, flag in _FLAGS.items():
+        message = re.sub(rf"(?<= ){pattern}(?![^ ,.?])", flag, message)
+    return message
 
 
 def add_model_options(parser: ArgumentParser) -> None:
@@ -125,7 +151,7 @@ def make_model(args: Namespace) -> sr.Model:
     raise ValueError(f"there is no model {args.model!r}; choose one of {names}")
 
 
-def _parameter(text: str) -> tuple[str, Any]:
+def _parameter(text: str) -> tuple[str, object]:
     name, equals, value = text.partition("=")
     if not equals:
         raise ArgumentTypeError(f"expected NAME=VALUE, got {text!r}")

@@ -1,11 +1,13 @@
 """Checks that name the row or the parameter at fault."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from .limits import usable_memory
@@ -33,13 +35,22 @@ class NoRatingsError(ValueError):
         return cls(f"{cause}. For a log without ratings, use read_interactions and StagewiseRanker")
 
 
-def refuse_rows(bad: NDArray[np.bool_], cause: str, values: Any = None) -> None:
+def refuse_rows(bad: NDArray[np.bool_], cause: str, values: ColumnLike | None = None) -> None:
     """Raise for the first bad row, with its entry of `values` in place of ``{}`` in `cause`."""
     if bad.any():
         row = int(bad.argmax())
         if values is not None:
             cause = cause.replace("{}", repr(np.asarray(values).item(row))[:80], 1)
         raise RowError(row, cause)
+
+
+@contextmanager
+def taken_from(rows: NDArray[np.intp] | None) -> Iterator[None]:
+    """Make an error about row k of a selection name `rows[k]`."""
+    try:
+        yield
+    except RowError as error:
+        raise error if rows is None else RowError(int(rows[error.row]), error.cause) from None
 
 
 def check_counts(**counts: int) -> None:
@@ -58,7 +69,7 @@ def check_memory(n_bytes: float, job: str) -> None:
         )
 
 
-def as_scale(scale: Any) -> tuple[float, float]:
+def as_scale(scale: Iterable[float]) -> tuple[float, float]:
     """The lowest and the highest possible rating."""
     try:
         low, high = map(float, scale)
@@ -69,15 +80,29 @@ def as_scale(scale: Any) -> tuple[float, float]:
     return low, high
 
 
-def as_cells(values: Any, what: str) -> Any:
-    """Like `as_column`, but pandas text and categories stay packed, for speed."""
-    if isinstance(getattr(values, "dtype", None), pd.CategoricalDtype | pd.StringDtype):
-        return getattr(values, "array", values)
+def as_cells(values: ColumnLike, what: str) -> Cells:
+    """Like `as_column`, but text and categories stay packed, for speed."""
+    values = _from_arrow(values)
+    packed = values.array if isinstance(values, pd.Series | pd.Index) else values
+    if isinstance(packed, pd.api.extensions.ExtensionArray) and isinstance(
+        packed.dtype, pd.CategoricalDtype | pd.StringDtype
+    ):
+        return packed
     return as_column(values, what)
 
 
-def as_column(values: Any, what: str) -> NDArray[Any]:
+def _from_arrow(values: ColumnLike) -> ColumnLike:
+    """An Arrow array as a series. NumPy would give a null category another row's value."""
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        return values
+    text = dict.fromkeys([pa.string(), pa.large_string()], pd.StringDtype("pyarrow"))
+    series: pd.Series = values.to_pandas(types_mapper=text.get, integer_object_nulls=True)
+    return series
+
+
+def as_column(values: ColumnLike, what: str) -> NDArray[Any]:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
+    values = _from_arrow(values)
     if isinstance(values, Mapping):  # of which a loop would see only the keys
         raise ValueError(f"expected one {what} per row, got a dict; pass a list or a data frame")
     if np.ma.isMaskedArray(values):
@@ -87,8 +112,9 @@ def as_column(values: Any, what: str) -> NDArray[Any]:
     elif hasattr(values, "__array__"):
         column = np.asarray(values)
     else:
-        single = isinstance(values, str | bytes) or not hasattr(values, "__iter__")
-        cells = [values] if single else list(values)
+        cells: list[object] = [values]
+        if isinstance(values, Iterable) and not isinstance(values, str | bytes):
+            cells = list(values)
         column = np.fromiter(cells, object, len(cells))
         if len(set(map(type, cells))) == 1 and isinstance(cells[0], int | float | np.number):
             typed = np.array(cells)
@@ -99,10 +125,17 @@ def as_column(values: Any, what: str) -> NDArray[Any]:
     return np.atleast_1d(column.astype(object) if column.dtype.kind in "UST" else column)
 
 
-def factorize(cells: Any) -> tuple[NDArray[np.intp], NDArray[Any]]:
+def factorize(cells: Cells) -> tuple[NDArray[np.signedinteger], NDArray[Any]]:
     """Each cell's position among the distinct cells (-1 for a gap), and those cells."""
+    if isinstance(cells, pd.Categorical):
+        used = np.zeros(len(cells.categories) + 1, bool)
+        used[cells.codes] = True
+        if used[:-1].all():  # then its codes will do
+            return cells.codes, np.asarray(cells.categories)
     try:
-        positions, distinct = pd.factorize(cells)
+        positions, distinct = (
+            pd.factorize(cells) if isinstance(cells, np.ndarray) else cells.factorize()
+        )
     except TypeError as error:
         raise ValueError(f"expected a single value in each row ({error})") from None
     return positions, np.asarray(distinct)

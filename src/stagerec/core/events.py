@@ -101,7 +101,8 @@ class Events:
         self.scale = None if scale is None else as_scale(scale)
         if self.scale is not None and ratings is not None:
             low, high = self.scale
-            cause = f"the rating {{}} is outside the scale {low:g} to {high:g}"
+            cause = f"the rating {{}} is outside the scale {low:g} to {high:g}; "
+            cause += "if it means 'not rated', pass it as unrated="
             refuse_rows((ratings < low) | (ratings > high), cause, ratings)
 
     def _set_weights(self, weights: Cells | None) -> None:

@@ -2,8 +2,10 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -28,13 +30,21 @@ def canonical(label: Any) -> int | str:
     """The one form of an id: 7, "7" and 7.0 give 7, while "007" stays text."""
     if isinstance(label, _FLOATS) and label.is_integer():
         return int(label)
-    text = (label.decode() if isinstance(label, bytes) else str(label)).strip()
+    text = (_decoded(label) if isinstance(label, bytes) else str(label)).strip()
     text = unicodedata.normalize("NFKC" if text.isdecimal() else "NFC", text)  # full-width digits
     integer = _INTEGER.fullmatch(text)
     return int(integer[1]) if integer else text
 
 
-def _distinct(ids: Any, what: str) -> tuple[NDArray[np.intp], NDArray[Any], NDArray[Any]]:
+def _decoded(label: bytes) -> str:
+    """Bytes as the text that they hold or, if they hold none, as a UUID or in hexadecimal."""
+    with suppress(UnicodeDecodeError):
+        if len(label) != 16 or label.decode().isprintable():
+            return label.decode()
+    return str(UUID(bytes=label)) if len(label) == 16 else label.hex()
+
+
+def _distinct(ids: Any, what: str) -> tuple[NDArray[np.signedinteger], NDArray[Any], NDArray[Any]]:
     """Each row's position among the distinct labels, those labels, and their canonical forms."""
     positions, labels = factorize(ids)
     if len(positions) and positions.min() < 0:
@@ -93,6 +103,11 @@ class IdIndex(Storable):
         """The distinct ids (integers by size, then text in order) and the code of each row."""
         ids = as_cells(ids, what)
         if _is_integer(ids):
+            if len(ids) and ids.min() >= 0 and ids.max() < len(ids):  # a table beats hashing
+                occurs = np.zeros(int(ids.max()) + 1, bool)
+                occurs[ids] = True
+                labels = np.flatnonzero(occurs).astype(ids.dtype)
+                return cls(labels), (np.cumsum(occurs, dtype=np.int32) - 1)[ids]
             index = cls(np.sort(pd.unique(ids)))
             return index, index.lookup(ids)
         positions, labels, keys = _distinct(ids, what)
@@ -106,7 +121,8 @@ class IdIndex(Storable):
         ids = as_cells(ids, what)
         if not (_is_integer(ids) and _is_integer(self.labels)):
             positions, _, keys = _distinct(ids, what)
-            return np.array([self._code_of.get(key, -1) for key in keys], np.int32)[positions]
+            found = np.array([self._code_of.get(key, -1) for key in keys], np.int32)
+            return np.asarray(found[positions])
         codes = np.empty(len(ids), np.int32)
         for start in range(0, len(ids), _BLOCK):
             block = pd.Index(ids[start : start + _BLOCK], dtype=np.int64, copy=False)

@@ -7,12 +7,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from .arrays import Codes, Doubles
-from .checks import ColumnLike
-from .columns import Column, Frame, frame_columns, is_frame
+from .checks import ColumnLike, as_cells
+from .columns import Frame, event_columns, is_frame
 from .events import Events, Selection, SparseMatrix, occurring, stored_entries
 from .ids import IdIndex
-from .numbers import as_numbers
+from .names import Column
+from .numbers import as_numbers, parse_numbers
 from .ratings import Ratings
+from .roles import Choices
+from .scales import Unrated, check_ratings, find_unrated, look_like_counts
 from .times import as_timestamps
 
 
@@ -35,6 +38,8 @@ class Interactions(Events):
         How much each event counts in a fit: not negative, and not all zero.
     scale : (float, float), optional
         The lowest and highest possible rating. Ratings outside it are refused.
+    unrated : float or list of float, optional
+        The code for "not rated", such as 0 or 99. Such rows are seen but not rated.
 
     Attributes
     ----------
@@ -75,6 +80,7 @@ class Interactions(Events):
         counts: ColumnLike | None = None,
         weights: ColumnLike | None = None,
         scale: tuple[float, float] | None = None,
+        unrated: Unrated = None,
     ) -> None:
         given = self._equal_columns(
             {"user": users, "item": items},
@@ -88,6 +94,9 @@ class Interactions(Events):
         self.timestamps = None if timestamps is None else as_timestamps(given["timestamp"])
         if ratings is not None:
             self.ratings = as_numbers(given["rating"], "rating", gap=np.nan)
+            self.ratings[find_unrated(self.ratings, unrated)] = np.nan
+            if scale is None:
+                check_ratings(self.ratings, allow_counts=True)
             self._forget_empty_ratings()
         if kinds is not None:
             self.kinds, self.kind_codes = IdIndex.factorize(given["kind"], "kind of event")
@@ -110,22 +119,27 @@ class Interactions(Events):
         count: Column = None,
         weight: Column = None,
         scale: tuple[float, float] | None = None,
-    ) -> Self:
-        """Interactions from a pandas or polars frame.
+        unrated: Unrated = None,
+        wide: bool = False,
+        dayfirst: bool | None = None,
+    ) -> "Interactions":
+        """Interactions from a pandas, polars or Arrow table, as `read_interactions` reads a file.
 
         Columns are found by their usual names unless named here. False ignores a column.
         """
-        found = frame_columns(
-            frame,
-            user=user,
-            item=item,
-            timestamp=timestamp,
-            rating=rating,
-            kind=kind,
-            count=count,
-            weight=weight,
-        )
-        return cls(**{f"{role}s": cells for role, cells in found.items()}, scale=scale)
+        chosen = {
+            "user": user,
+            "item": item,
+            "timestamp": timestamp,
+            "rating": rating,
+            "kind": kind,
+            "count": count,
+            "weight": weight,
+        }
+        found = event_columns(frame, chosen, wide)
+        if "timestamp" in found:
+            found["timestamp"] = as_timestamps(found["timestamp"], dayfirst)
+        return interactions_from_columns(found, chosen, scale, unrated)
 
     @classmethod
     def from_sparse(cls, matrix: SparseMatrix) -> Self:
@@ -166,6 +180,34 @@ class Interactions(Events):
 
 
 InteractionsLike = Interactions | Ratings | Frame | SparseMatrix
+
+
+def interactions_from_columns(
+    found: dict[str, ColumnLike],
+    chosen: Choices,
+    scale: tuple[float, float] | None,
+    unrated: Unrated,
+) -> Interactions:
+    """`Interactions` from the column for each role. Counts taken for ratings become counts."""
+    ratings, counts = found.get("rating"), found.get("count")
+    unasked = all(option is None for option in (chosen["rating"], chosen["count"], scale, unrated))
+    if unasked and counts is None and ratings is not None and _hold_counts(ratings):
+        ratings, counts = None, ratings
+    return Interactions(
+        found["user"],
+        found["item"],
+        found.get("timestamp"),
+        ratings=ratings,
+        kinds=found.get("kind"),
+        counts=counts,
+        weights=found.get("weight"),
+        scale=scale,
+        unrated=unrated,
+    )
+
+
+def _hold_counts(column: ColumnLike) -> bool:
+    return look_like_counts(parse_numbers(as_cells(column, "rating")))
 
 
 def as_interactions(events: InteractionsLike) -> Interactions:

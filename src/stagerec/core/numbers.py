@@ -1,10 +1,11 @@
 """Numbers as people write them."""
 
 import re
-from typing import Any
+from typing import SupportsFloat
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from .arrays import Mask
@@ -15,22 +16,23 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+([eE][-+]?\d+)?")
 
 
-def parse_numbers(cells: NDArray[Any]) -> NDArray[np.float64]:
+def parse_numbers(cells: Cells) -> NDArray[np.float64]:
     """A new array of the cells as numbers, with NaN for a cell that is not one.
 
     Commas group thousands, unless some cell shows that they mark decimals.
     """
+    if cells.dtype.kind in "iufb":
+        return np.array(cells, np.float64)
     if cells.dtype.kind != "O":
-        return (
-            cells.astype(np.float64) if cells.dtype.kind in "iufb" else np.full(len(cells), np.nan)
-        )
+        return np.full(len(cells), np.nan)
     positions, distinct = factorize(cells)
     commas = (cell.strip() for cell in distinct if isinstance(cell, str) and "," in cell)
     decimal = any(_DECIMAL_COMMA.fullmatch(x) and not _THOUSANDS.fullmatch(x) for x in commas)
-    return np.array([*(parse_number(cell, decimal) for cell in distinct), np.nan])[positions]
+    numbers = np.array([*(parse_number(cell, decimal) for cell in distinct), np.nan])
+    return np.asarray(numbers[positions])
 
 
-def parse_number(cell: Any, decimal_comma: bool = True) -> float:
+def parse_number(cell: object, decimal_comma: bool = True) -> float:
     """One cell as a number, or NaN."""
     if isinstance(cell, str) and "," in cell:
         if decimal_comma:
@@ -38,9 +40,14 @@ def parse_number(cell: Any, decimal_comma: bool = True) -> float:
         elif _THOUSANDS.fullmatch(cell.strip()):
             cell = cell.replace(",", "")
     try:
-        return float(cell)
+        return float(cell) if isinstance(cell, str | bytes | SupportsFloat) else np.nan
     except (TypeError, ValueError, OverflowError):
         return np.nan
+
+
+def extremes(numbers: NDArray[np.float64]) -> tuple[float, float]:
+    """The least and the greatest number, passing over NaN."""
+    return np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
 
 
 def find_gaps(cells: Cells) -> Mask:
@@ -48,7 +55,26 @@ def find_gaps(cells: Cells) -> Mask:
     if cells.dtype.kind != "O":
         return np.asarray(pd.isna(cells))
     positions, distinct = factorize(cells)
-    return np.array([*(str(cell).strip().casefold() in GAPS for cell in distinct), True])[positions]
+    gaps = np.array([*(str(cell).strip().casefold() in GAPS for cell in distinct), True])
+    return np.asarray(gaps[positions])
+
+
+def is_blank(column: ColumnLike) -> bool:
+    """Whether a column has cells, and all of them are gaps."""
+    head = _head(column)
+    return bool(len(head) and find_gaps(head).all() and find_gaps(as_cells(column, "cell")).all())
+
+
+def holds_words(column: ColumnLike) -> bool:
+    """Whether a column starts with cells that are neither numbers nor gaps, and with no number."""
+    head = _head(column)
+    return bool(np.isnan(parse_numbers(head)).all() and not find_gaps(head).all())
+
+
+def _head(column: ColumnLike) -> Cells:
+    if isinstance(column, pa.ChunkedArray):  # which is slow to convert whole
+        return as_cells(column.slice(0, 100), "cell")
+    return as_cells(column, "cell")[:100]
 
 
 def as_numbers(values: ColumnLike, what: str, gap: float | None = None) -> NDArray[np.float64]:

@@ -1,40 +1,47 @@
 """Pairs of a user and an item to predict."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
-import numpy as np
-from numpy.typing import NDArray
-
-from .columns import frame_columns, is_frame
+from .arrays import Doubles
+from .checks import Cells, ColumnLike
+from .columns import Frame, frame_columns, is_frame
+from .events import Events
 from .ids import as_ids
-from .ratings import Ratings
+from .ratings import Ratings, ratings_from_columns
 from .times import as_optional_timestamps
 
 
-def pairs_from_frame(frame: Any) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.float64] | None]:
+def pairs_from_frame(frame: object) -> tuple[Cells, Cells, Doubles | None]:
     """The users, items and timestamps (or None) of a frame, found by their usual names."""
     found = frame_columns(frame, user=None, item=None, timestamp=None)
     timestamps = as_optional_timestamps(found["timestamp"]) if "timestamp" in found else None
     return as_ids(found["user"], "user id"), as_ids(found["item"], "item id"), timestamps
 
 
-def pair_columns(users: Any, items: Any = None, timestamps: Any = None) -> tuple[Any, Any, Any]:
-    """The arguments of `predict`, with a frame or `Ratings` in `users` spread over all three."""
-    if items is None:
-        frame = users.to_frame() if isinstance(users, Ratings) else users
-        if not is_frame(frame):
-            raise ValueError("give both users and items, or a data frame of pairs")
-        users, items, given = pairs_from_frame(frame)
-        timestamps = given if timestamps is None else timestamps
-    users, items = (list(ids) if isinstance(ids, Iterator) else ids for ids in (users, items))
-    return users, items, timestamps
+def pair_columns(
+    users: ColumnLike | Frame | Events,
+    items: ColumnLike | None = None,
+    timestamps: ColumnLike | None = None,
+) -> tuple[ColumnLike, ColumnLike, ColumnLike | None]:
+    """The arguments of `predict`, with a frame or a log in `users` spread over all three."""
+    if items is not None:
+        return _reusable(cast(ColumnLike, users)), _reusable(items), timestamps
+    frame = users.to_frame() if isinstance(users, Events) else users
+    if not is_frame(frame):
+        raise ValueError("give both users and items, or a data frame of pairs")
+    users, items, given = pairs_from_frame(frame)
+    return users, items, given if timestamps is None else timestamps
 
 
-def with_values(pairs: Any, values: Any) -> Ratings:
-    """A frame of pairs, or `Ratings`, with these values: scikit-learn's X and y."""
-    frame = pairs.to_frame() if isinstance(pairs, Ratings) else pairs
-    found = frame_columns(frame, user=None, item=None, timestamp=None, weight=None)
-    return Ratings(
-        found["user"], found["item"], values, found.get("timestamp"), found.get("weight")
-    )
+def _reusable(ids: ColumnLike) -> ColumnLike:
+    return list(ids) if isinstance(ids, Iterator) else ids
+
+
+def with_values(pairs: Frame | Events, values: ColumnLike) -> Ratings:
+    """A frame of pairs, or a log, with these values: scikit-learn's X and y."""
+    if isinstance(pairs, Events):
+        users, items, timestamps = pairs_from_frame(pairs.to_frame())
+        return Ratings(users, items, values, timestamps, pairs.weights)
+    found = frame_columns(pairs, user=None, item=None, timestamp=None, weight=None)
+    return ratings_from_columns(found | {"rating": values})

@@ -1,6 +1,7 @@
 """The validated table of ratings that every model is fitted on."""
 
 import logging
+import operator
 from typing import Literal, Self
 
 import numpy as np
@@ -8,13 +9,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .checks import ColumnLike, NoRatingsError, RowError
-from .columns import Column, Frame, frame_columns, is_frame
+from .checks import Cells, ColumnLike, NoRatingsError, RowError, refuse_rows, taken_from
+from .columns import Frame, event_columns, is_frame
 from .events import Events, Selection, SparseMatrix, as_row_index, stored_entries
-from .numbers import as_numbers
-from .times import as_timestamps
+from .names import Column
+from .numbers import as_numbers, find_gaps, parse_numbers
+from .scales import Unrated, check_ratings, find_unrated
+from .threads import run
+from .times import as_optional_timestamps, as_timestamps
 
 Duplicates = Literal["latest", "mean", "error"]
+_MISSING = (
+    "the rating {} is missing; unrated=nan leaves such rows out, and read_interactions keeps them "
+    "as seen but not rated"
+)
 
 
 class Ratings(Events):
@@ -31,7 +39,10 @@ class Ratings(Events):
     weights : array-like, optional
         How much each rating counts: not negative, and not all zero.
     scale : (float, float), optional
-        The lowest and highest possible rating. Ratings outside it are refused.
+        The lowest and highest possible rating. Ratings outside it are refused. Without it, so are
+        values that look like counts, or like a code for "not rated".
+    unrated : float or list of float, optional
+        The code for "not rated", such as 0 or 99; NaN stands for gaps. Such rows are left out.
     duplicates : {"latest", "mean", "error"}
         For a repeated pair, keep the latest rating (by timestamp, else the last row), give that
         row the mean of the ratings, or refuse.
@@ -60,6 +71,7 @@ class Ratings(Events):
         weights: ColumnLike | None = None,
         *,
         scale: tuple[float, float] | None = None,
+        unrated: Unrated = None,
         duplicates: Duplicates = "latest",
     ) -> None:
         if duplicates not in ("latest", "mean", "error"):
@@ -69,16 +81,34 @@ class Ratings(Events):
         given = self._equal_columns(
             {"user": users, "item": items, "rating": values}, timestamp=timestamps, weight=weights
         )
-        self._set_ids(given["user"], given["item"])
-        repeated = self._repeated_rows()  # first, so that its scratch adds nothing to the peak
-        self.values = as_numbers(given["rating"], "rating")
-        self.timestamps = None if timestamps is None else as_timestamps(given["timestamp"])
-        self._set_scale(scale, self.values)
-        self._set_weights(given.get("weight"))
+        rows = None if unrated is None else _rated_rows(given["rating"], unrated)
+        if rows is not None:
+            given = {what: cells[rows] for what, cells in given.items()}
+        with taken_from(rows):
+            self._set_columns(given, scale, duplicates)
+
+    def _set_columns(
+        self, given: dict[str, Cells], scale: tuple[float, float] | None, duplicates: Duplicates
+    ) -> None:
+        def find_repeats() -> NDArray[np.intp]:
+            self._set_ids(given["user"], given["item"])
+            return self._repeated_rows()
+
+        # Side by side in a reader. Otherwise in turn, so that the scratch adds nothing to the peak.
+        repeated, _ = run(operator.call, [find_repeats, lambda: self._set_numbers(given, scale)])
         self.n_duplicates = 0
-        if len(repeated):
+        if repeated is not None and len(repeated):
             self._merge(repeated, duplicates)
         self._check_weights()
+
+    def _set_numbers(self, given: dict[str, Cells], scale: tuple[float, float] | None) -> None:
+        self.values = as_numbers(given["rating"], "rating", gap=np.nan)
+        refuse_rows(np.isnan(self.values), _MISSING, given["rating"])
+        self._set_scale(scale, self.values)
+        if scale is None:
+            check_ratings(self.values)
+        self.timestamps = as_timestamps(given["timestamp"]) if "timestamp" in given else None
+        self._set_weights(given.get("weight"))
 
     @classmethod
     def from_frame(
@@ -91,25 +121,27 @@ class Ratings(Events):
         timestamp: Column = None,
         weight: Column = None,
         scale: tuple[float, float] | None = None,
+        unrated: Unrated = None,
         duplicates: Duplicates = "latest",
-    ) -> Self:
-        """Ratings from a pandas or polars frame.
+        wide: bool = False,
+        dayfirst: bool | None = None,
+    ) -> "Ratings":
+        """Ratings from a pandas, polars or Arrow table. The options are those of `read_ratings`.
 
         Columns are found by their usual names unless named here. ``timestamp=False`` and
-        ``weight=False`` ignore such a column.
+        ``weight=False`` ignore such a column. The result of `DataFrame.pivot` needs no `wide`.
         """
-        found = frame_columns(
-            frame, user=user, item=item, rating=rating, timestamp=timestamp, weight=weight
-        )
-        return cls(
-            found["user"],
-            found["item"],
-            found["rating"],
-            found.get("timestamp"),
-            found.get("weight"),
-            scale=scale,
-            duplicates=duplicates,
-        )
+        chosen = {
+            "user": user,
+            "item": item,
+            "rating": rating,
+            "timestamp": timestamp,
+            "weight": weight,
+        }
+        found = event_columns(frame, chosen, wide)
+        if "timestamp" in found:
+            found["timestamp"] = as_optional_timestamps(found["timestamp"], dayfirst)
+        return ratings_from_columns(found, scale, unrated, duplicates)
 
     @classmethod
     def from_sparse(cls, matrix: SparseMatrix, *, scale: tuple[float, float] | None = None) -> Self:
@@ -179,8 +211,7 @@ def as_ratings(ratings: RatingsLike) -> Ratings:
         return ratings
     if isinstance(ratings, Events):
         frame = ratings.to_frame()
-        rated = frame.dropna(subset="rating") if "rating" in frame else frame
-        return Ratings.from_frame(rated, scale=ratings.scale)
+        return Ratings.from_frame(frame, scale=ratings.scale, unrated=np.nan)
     if isinstance(ratings, sparse.sparray | sparse.spmatrix):
         return Ratings.from_sparse(ratings)
     if is_frame(ratings):
@@ -189,6 +220,34 @@ def as_ratings(ratings: RatingsLike) -> Ratings:
         f"expected Ratings, a data frame or a sparse matrix, got {type(ratings).__name__}; "
         "use Ratings(users, items, values) for arrays and read_ratings(path) for a file"
     )
+
+
+def ratings_from_columns(
+    found: dict[str, ColumnLike],
+    scale: tuple[float, float] | None = None,
+    unrated: Unrated = None,
+    duplicates: Duplicates = "latest",
+) -> Ratings:
+    """`Ratings` from the column for each role."""
+    return Ratings(
+        found["user"],
+        found["item"],
+        found["rating"],
+        found.get("timestamp"),
+        found.get("weight"),
+        scale=scale,
+        unrated=unrated,
+        duplicates=duplicates,
+    )
+
+
+def _rated_rows(cells: Cells, unrated: Unrated) -> NDArray[np.intp]:
+    values = parse_numbers(cells)
+    values[np.isnan(values) & ~find_gaps(cells)] = np.inf  # words stay, to be refused
+    rows = np.flatnonzero(~find_unrated(values, unrated))
+    if not len(rows):
+        raise NoRatingsError.because("every row is unrated")
+    return rows
 
 
 def split_rows(ratings: Ratings, tested: NDArray[np.bool_]) -> Split:

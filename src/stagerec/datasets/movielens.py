@@ -33,6 +33,7 @@ _COLUMNS = {
     "u.user": "age gender occupation zip",
     "users.dat": "gender age occupation zip",
 }
+_LATIN_1 = ("ml-100k", "ml-1m")
 
 
 class Dataset(NamedTuple):
@@ -79,4 +80,5 @@ def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None =
 
 
 def _named_features(path: Path) -> pd.DataFrame:
-    return read_features(path).set_axis(_COLUMNS.get(path.name, "title genres").split(), axis=1)
+    features = read_features(path, encoding="latin-1" if path.parent.name in _LATIN_1 else None)
+    return features.set_axis(_COLUMNS.get(path.name, "title genres").split(), axis=1)

@@ -8,8 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.checks import refuse_rows
-from ..core.columns import id_columns, is_frame, usual_columns
+from ..core.columns import is_frame
 from ..core.ids import IdIndex
+from ..core.names import id_columns, usual_columns
 from ..core.storable import Storable
 from .encodings import learn_encodings
 

@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from ..core.dates import day_comes_first, parse_dates
 from ..core.numbers import GAPS, parse_number, parse_numbers
 from ..core.storable import Storable
-from ..core.times import day_comes_first, parse_dates
 
 _MIN_COUNT = 5
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories

@@ -1,18 +1,20 @@
-"""Where the table is in a text file, judged by its first lines."""
+"""How the lines of a text file are cut into fields, judged by its first lines."""
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from math import isnan
-from typing import Any
+from typing import TYPE_CHECKING
 
-from ..core.numbers import GAPS, parse_number
+if TYPE_CHECKING:
+    from _csv import Reader
+
 
 COLONS = "\x1f"  # stands for "::", since CSV readers take one character
 COMMENTS = ("#", "```")
+_QUOTED_FIELD = re.compile(rb'(?<![^,;\t| :\n])"(?:[^"]++|"")*+"(?![^,;\t| :\n])')
 Rows = dict[int, list[str]]  # by the line on which each starts, from 0
 
 
@@ -23,7 +25,7 @@ class Dialect:
     separator: str
     quoted: bool
 
-    def reader(self, text: str) -> Any:
+    def reader(self, text: str) -> "Reader":
         """A reader that stops with csv.Error at a broken quote."""
         return csv.reader(
             io.StringIO(text.replace("::", COLONS) if self.separator == COLONS else text),
@@ -39,9 +41,18 @@ class Dialect:
         with suppress(csv.Error):
             for row in reader:
                 if any(cells := [cell.strip() for cell in row]):
-                    rows[line] = _trimmed(cells) if self.separator == " " else cells
+                    rows[line] = trimmed(cells) if self.separator == " " else cells
                 line = reader.line_num
         return rows
+
+
+def with_standard_quotes(text: bytes) -> bytes:
+    """The text with quotes doubled, if it escapes them with backslashes as MySQL and R do."""
+    if b"\\" not in text or b'\\"' not in text:
+        return text
+    doubled = re.sub(rb'\\([\\"])', lambda x: b'""' if x[1] == b'"' else x[1], text)
+    # A path like "C:\data\" escapes nothing, so take the reading that leaves fewer stray quotes.
+    return min(text, doubled, key=lambda reading: _QUOTED_FIELD.sub(b"", reading).count(b'"'))
 
 
 def find_dialect(head: str, min_width: int) -> tuple[Dialect, Rows, int]:
@@ -64,52 +75,6 @@ def find_dialect(head: str, min_width: int) -> tuple[Dialect, Rows, int]:
     return best
 
 
-def find_header(
-    rows: Rows, width: int, is_named: Callable[[list[str]], bool], header: bool | None, usual: bool
-) -> tuple[list[str] | None, int]:
-    """The column names, if any, and the line on which the data starts.
-
-    `is_named` recognises a header by its names, and `usual` decides when nothing else does.
-    """
-    table = {k: row for k, row in rows.items() if not _is_note(row, width)}
-    if not table:
-        raise ValueError("the table has no rows")
-    start, first = next(iter(table.items()))
-    filled = Counter(len(_trimmed(row)) for row in table.values()).most_common(1)[0][0]
-    for line, row in rows.items() if header is not False else ():
-        row = row[1:] if row[0] == "#" and len(row) > width else row
-        if filled <= len(_trimmed(row)) <= width:
-            if any(map(_is_number, row)):
-                break
-            if is_named(row):
-                start, first, header = line, row, True
-                break
-    if header is None:
-        header = is_named(first) or _heads(first, list(table.values())[1:], usual)
-    return (first, start + 1 + "".join(first).count("\n")) if header else (None, start)
-
-
-def _heads(first: list[str], below: list[list[str]], usual: bool) -> bool:
-    """Whether a row of unfamiliar words is a header."""
-    if _is_number(first[0]):
-        return False
-    if usual and not first[0]:  # as pandas saves an unnamed index
-        return True
-    columns = list(zip(first, *(row for row in below if len(row) >= len(first)), strict=False))
-    for top, *cells in columns:
-        if cells and all(map(_is_number, cells)):
-            return not (_is_number(top) or top.casefold() in GAPS)
-    return usual and not any(top in cells for top, *cells in columns)
-
-
-def _is_note(row: list[str], width: int) -> bool:
-    comment = row[0].startswith(COMMENTS) and (len(row) != width or row[0][1:2] in " ")
-    return comment or (not any(row[1:]) and not _is_number(row[0]))
-
-
-def _is_number(cell: str) -> bool:
-    return not isnan(parse_number(cell))
-
-
-def _trimmed(row: list[str]) -> list[str]:
+def trimmed(row: list[str]) -> list[str]:
+    """A row without its trailing blank cells."""
     return row[: max((k for k, cell in enumerate(row, 1) if cell), default=0)]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.checks import RowError
-from .delimited import tokenize
+from .fields import Body, tokenize
 from .layout import Dialect
 from .table import Table
 
@@ -17,11 +17,8 @@ _NAMES = {1: ["user"], 2: ["user", "date"], 3: ["user", "rating", "date"]}
 
 
 def netflix_files(folder: Path) -> list[Path]:
-    """The training files in a folder."""
-    files = sorted([*folder.glob("mv_*.txt*"), *folder.glob("combined_data_*.txt*")])
-    if not files:
-        raise ValueError(f"{folder} is a folder without Netflix Prize files; name a file in it")
-    return files
+    """The training files in a folder, if that is what it is."""
+    return sorted([*folder.glob("mv_*.txt*"), *folder.glob("combined_data_*.txt*")])
 
 
 def parse_netflix(text: bytes) -> Table:
@@ -30,7 +27,7 @@ def parse_netflix(text: bytes) -> Table:
     names = _NAMES[min(first_row[0].count(b",") + 1, 3) if first_row else 3]
     # Extra fields make each movie line a note, however few fields the rows have.
     text = text.replace(b":\n", b":,,,\n")
-    columns, lines, notes = tokenize(text, Dialect(",", False), len(names), 1, "")
+    columns, lines, notes = tokenize(Body(text), Dialect(",", False), len(names), "")
     for line, note in notes.items():
         if not re.fullmatch(r"\d{1,9}:,,,", note):
             raise RowError(line, f"expected a movie id and a colon, or {', '.join(names)}")

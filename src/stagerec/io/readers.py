@@ -1,22 +1,32 @@
 """Readers of ratings, of pairs to predict and of feature tables."""
 
 import logging
-from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..core.checks import refuse_rows
-from ..core.columns import Column, find_columns, id_columns
+from ..core.attributes import find_id_column, one_row_for_each_id
+from ..core.checks import ColumnLike, NoRatingsError, refuse_rows
 from ..core.ids import IdIndex
-from ..core.interactions import Interactions
-from ..core.ratings import Duplicates, Ratings, Split, as_ratings, split_rows
-from .formats import melted, read_table
-from .netflix import netflix_files
-from .roles import convert_roles, find_roles
+from ..core.interactions import Interactions, interactions_from_columns
+from ..core.names import Column, chosen_columns, is_unnamed, split_type
+from ..core.ratings import (
+    Duplicates,
+    Ratings,
+    RatingsLike,
+    Split,
+    as_ratings,
+    ratings_from_columns,
+    split_rows,
+)
+from ..core.roles import only_match
+from ..core.scales import MIN_ROWS, Unrated
+from ..core.threads import threads
+from .events import read_roles
+from .formats import read_table
+from .header import Expected
 from .table import blaming
 
 
@@ -29,25 +39,27 @@ def read_ratings(
     timestamp: Column = None,
     weight: Column = None,
     scale: tuple[float, float] | None = None,
+    unrated: Unrated = None,
     duplicates: Duplicates = "latest",
     wide: bool = False,
     dayfirst: bool | None = None,
     header: bool | None = None,
     encoding: str | None = None,
 ) -> Ratings:
-    """Read ratings from delimited text, Parquet, xlsx, PREA's ARFF or the Netflix Prize files.
+    """Read ratings from delimited text, JSON, Parquet, Feather, xlsx, ARFF or Netflix Prize files.
 
     Parameters
     ----------
     path : str or path
-        A file, which may be compressed, or a folder of Netflix Prize files.
+        A file, which may be compressed, or a folder of Parquet or Netflix Prize files.
     user, item, rating, timestamp, weight : str or int, optional
         A column's name, or its position from 0. By default columns are found by their usual
         names or, without a header, in this order. False ignores the timestamps or the weights.
-    scale, duplicates
+    scale, unrated, duplicates
         See `Ratings`.
     wide : bool
         The table has a row for each user and a column for each item, blank where not rated.
+        `user` then names the column of users, or `item` that of items if the rows are items.
     dayfirst : bool, optional
         Whether 01/02/2024 is in February. Needed only if no date in the file settles it.
     header : bool, optional
@@ -68,13 +80,11 @@ def read_ratings(
         "timestamp": timestamp,
         "weight": weight,
     }
-    columns, place = _read_roles(path, chosen, wide, dayfirst, header, encoding)
-    with blaming(path, place):
-        ids, extras = (
-            (columns["user"], columns["item"]),
-            (columns.get("timestamp"), columns.get("weight")),
-        )
-        return Ratings(*ids, columns["rating"], *extras, scale=scale, duplicates=duplicates)
+    found, place = read_roles(path, Expected(chosen, header, wide), dayfirst, encoding)
+    with blaming(path, place), threads(-1):
+        if scale is None and _are_all_ones(found["rating"]):
+            raise NoRatingsError.because("every rating is 1")
+        return ratings_from_columns(found, scale, unrated, duplicates)
 
 
 def read_interactions(
@@ -88,6 +98,7 @@ def read_interactions(
     count: Column = None,
     weight: Column = None,
     scale: tuple[float, float] | None = None,
+    unrated: Unrated = None,
     wide: bool = False,
     dayfirst: bool | None = None,
     header: bool | None = None,
@@ -108,31 +119,17 @@ def read_interactions(
         "count": count,
         "weight": weight,
     }
-    columns, place = _read_roles(path, chosen, wide, dayfirst, header, encoding)
+    found, place = read_roles(path, Expected(chosen, header, wide), dayfirst, encoding)
+    if rating is None and scale is None and "rating" in found and _are_all_ones(found["rating"]):
+        del found["rating"]
     with blaming(path, place):
-        return Interactions(**{f"{role}s": cells for role, cells in columns.items()}, scale=scale)
+        return interactions_from_columns(found, chosen, scale, unrated)
 
 
-def _read_roles(
-    path: Path,
-    chosen: dict[str, Column],
-    wide: bool,
-    dayfirst: bool | None,
-    header: bool | None,
-    encoding: str | None,
-) -> tuple[dict[str, Any], Callable[[int], str]]:
-    """The column for each role, and where a row is in the file."""
-    found, parts = None, []
-    for file in netflix_files(path) if path.is_dir() else [path]:
-        table = read_table(file, {} if wide else chosen, wide or header, encoding)
-        with blaming(file):
-            table = melted(table) if wide else table
-            found = found or find_roles(table, chosen)
-        with blaming(file, table.place):
-            parts.append(convert_roles(table, found, dayfirst, "count" in chosen))
-    if len(parts) > 1:
-        parts = [{role: np.concatenate([part[role] for part in parts]) for role in parts[0]}]
-    return parts[0], "rating {}".format if path.is_dir() else table.place
+def _are_all_ones(ratings: ColumnLike) -> bool:
+    """Whether a file marks its events with a 1, as tools that want three columns ask."""
+    cells = np.asarray(ratings)
+    return len(cells) >= MIN_ROWS and bool((cells == 1).all())
 
 
 def read_pairs(
@@ -151,15 +148,14 @@ def read_pairs(
     """
     path = Path(path).expanduser()
     chosen = {"user": user, "item": item, "timestamp": timestamp}
-    table = read_table(path, chosen, header, encoding)
-    with blaming(path, table.place):
-        columns = convert_roles(table, find_roles(table, chosen), dayfirst)
+    columns, place = read_roles(path, Expected(chosen, header), dayfirst, encoding)
+    with blaming(path, place):
         for role in ("user", "item"):
             IdIndex.factorize(columns[role], f"{role} id")
     return pd.DataFrame({role: np.asarray(cells) for role, cells in columns.items()})
 
 
-def read_split(path: str | PathLike[str], ratings: Any) -> Split:
+def read_split(path: str | PathLike[str], ratings: RatingsLike) -> Split:
     """Return (train, test), where test is the pairs listed in a file such as PREA's split files."""
     pairs, ratings = read_pairs(path), as_ratings(ratings)
     listed = ratings.users.lookup(pairs["user"]), ratings.items.lookup(pairs["item"])
@@ -179,19 +175,24 @@ def read_features(
 ) -> pd.DataFrame:
     """Read attributes of users or items as a frame indexed by id.
 
-    `id` names the id column; by default it is the one with a usual name, or else the first.
-    Without a header, columns are named by their position. See `read_ratings` for the rest.
+    `id` names the id column; by default it is the one with a usual name, or else the first. A
+    table with a row for each id and level, such as a tag, gives a list for each id. Without a
+    header, columns are named by their position. See `read_ratings` for the rest.
     """
     path = Path(path).expanduser()
-    table = read_table(path, {"id": id}, header, encoding)
-    names = [name or f"unnamed {k}" for k, name in enumerate(table.names_or_positions)]
+    table = read_table(path, Expected({"id": id}, header), encoding)
+    names = [split_type(x)[0] or f"unnamed {k}" for k, x in enumerate(table.names_or_positions)]
     with blaming(path, table.place):
         if len(set(names)) < len(names):
             raise ValueError(f"the header repeats a name: {names[:30]}")
-        key = [*id_columns(names), 0][0] if id is None else find_columns(names, {"id": id})["id"]
-        ids = np.asarray(table.ids(key))
-        repeated = pd.Index(IdIndex.factorize(ids, "id")[1]).duplicated()
-        refuse_rows(repeated, f"the id {{}} in column {names[key]!r} is repeated", ids)
+        if id is None:
+            key = find_id_column(names, table.columns) or 0
+        else:
+            key = only_match(names, "id", chosen_columns(names, id), id)
+        kept = [k for k, name in enumerate(names) if k != key and (k > 0 or not is_unnamed(name))]
+        advice = f"if column {names[key]!r} does not hold the ids, name another with id="
+        ids, columns = one_row_for_each_id(
+            table.ids(key), {names[k]: table.attributes(k) for k in kept}, advice
+        )
     logging.getLogger("stagerec").info("%s: took the ids from column %r", path, names[key])
-    columns = {name: table.attributes(k) for k, name in enumerate(names) if k != key}
     return pd.DataFrame(columns, pd.Index(ids, name=names[key]))

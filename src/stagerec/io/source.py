@@ -5,79 +5,93 @@ import codecs
 import gzip
 import logging
 import lzma
+import re
 import zipfile
 import zlib
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Callable
+from io import BufferedIOBase
+from pathlib import Path, PurePosixPath
+from typing import IO
 
 import charset_normalizer
-import pandas as pd
 
-from ..core.checks import check_memory
+from ..core.checks import RowError, check_memory
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # the first that fits is taken
-_MEMORY_PER_BYTE = 5  # the text, its cells and the ratings are held at once
-_DAMAGE = (EOFError, KeyError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+MEMORY_PER_BYTE = 5  # the text, its cells and the ratings are held at once
+_Stream = IO[bytes] | BufferedIOBase
+_DAMAGE = (OSError, EOFError, RuntimeError, lzma.LZMAError, zipfile.BadZipFile, zlib.error)
+# Accented letters and quotes in UTF-8. In Windows-1252 they would be the likes of "Ã©".
+_UTF8_SIGNS = re.compile(
+    rb"[\xc2-\xc5][\x80-\xbf]|[\xe1-\xef][\x80-\xbf]{2}|([\xce-\xd9][\x80-\xbf]){2}|\xf0\x9f"
+)
 
 
 def read_text(path: Path, encoding: str | None) -> bytes:
-    """The unpacked text of a file, or the largest sheet of a workbook as CSV."""
+    """The unpacked text of a file."""
     with path.open("rb") as file:
         try:
-            if path.suffix.lower() == ".xlsx":
-                return _sheet_as_csv(file)
             data = _read_within_memory(_unpacked(file, path.suffix.lower()), path.stat().st_size)
-        except (OSError, *_DAMAGE) as error:
+        except _DAMAGE as error:
             raise ValueError(f"the file cannot be unpacked: {error}") from None
     text = _as_utf8(data, encoding).removeprefix(codecs.BOM_UTF8)
-    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if b"\xef" in text:  # files that were joined have a byte-order mark at each seam
+        text = text.replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    return text
 
 
-def _sheet_as_csv(file: IO[bytes]) -> bytes:
-    try:
-        sheets = pd.read_excel(
-            file, None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
-    except ImportError:
-        raise ValueError("reading a workbook needs: pip install openpyxl") from None
-    name, sheet = max(sheets.items(), key=lambda entry: entry[1].size)
-    logging.getLogger("stagerec").info("took the sheet %r", name)
-    return sheet.to_csv(sep="\t", header=False, index=False, lineterminator="\n").encode()
+def _unpacked(file: IO[bytes], suffix: str) -> _Stream:
+    openers: dict[str, Callable[[IO[bytes]], _Stream]] = {
+        ".gz": gzip.open,
+        ".bz2": bz2.open,
+        ".xz": lzma.open,
+        ".zip": _only_member,
+    }
+    return openers[suffix](file) if suffix in openers else file
 
 
-def _unpacked(file: IO[bytes], suffix: str) -> Any:
-    if suffix != ".zip":
-        opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}.get(suffix)
-        return opener(file) if opener else file
+def _only_member(file: IO[bytes]) -> IO[bytes]:
     archive = zipfile.ZipFile(file)
-    names = [x for x in archive.namelist() if not x.endswith("/") and not x.startswith("__MACOSX")]
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    # A Mac adds .DS_Store, and ._NAME for each file.
+    names = [name for name in names if not PurePosixPath(name).name.startswith(".")]
     if len(names) != 1:
         raise ValueError(f"the archive must hold one file, but holds {names[:10]}; unpack it")
     return archive.open(names[0])
 
 
-def _read_within_memory(stream: IO[bytes], size: int) -> bytes:
+def _read_within_memory(stream: _Stream, size: int) -> bytes:
     blocks: list[bytes] = []  # a plain file is one block, which joining does not copy
     while True:
-        check_memory(_MEMORY_PER_BYTE * max(size, sum(map(len, blocks))), "reading even part of it")
+        n_bytes = max(size, sum(map(len, blocks)))
+        check_memory(MEMORY_PER_BYTE * n_bytes, f"reading {n_bytes / 1e6:,.0f} MB or more of text")
         if not (block := stream.read(max(size, 1 << 24))):
             return b"".join(blocks)
         blocks.append(block)
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
-    if encoding is not None:
-        try:
+    try:
+        if encoding is not None:
             return data.decode(encoding).encode()
-        except LookupError:
-            raise ValueError(f"unknown encoding {encoding!r}") from None
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
-    )
-    if not matches:
-        raise ValueError("this is not UTF-8, UTF-16 or Windows-1252 text; give its encoding=")
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
-    if match.encoding == "utf_8":
+        if b"\0" in data[:4] and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ValueError("this is binary, or UTF-16 without a mark; give its encoding=")
+        if not data.isascii():
+            data.decode()
         return data
+    except LookupError:
+        raise ValueError(f"unknown encoding {encoding!r}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+    if encoding is not None:
+        raise RowError(line, f"this is not {encoding} text; give another encoding=")
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
+    if (match is None or match.encoding == "cp1252") and _UTF8_SIGNS.search(data):
+        raise RowError(
+            line, "this line is not UTF-8, but others are; mend it or give the encoding="
+        )
+    if match is None:
+        raise RowError(line, "this is not UTF-8, UTF-16 or Windows-1252 text; give its encoding=")
     logging.getLogger("stagerec").info("decoded the text as %s", match.encoding)
     return str(match).encode()

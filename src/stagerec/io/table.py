@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
-from ..core.checks import NoRatingsError, RowError, refuse_rows
-from ..core.numbers import GAPS, parse_number
-from ..core.times import as_timestamps
+from ..core.arrays import Doubles
+from ..core.checks import Cells, NoRatingsError, RowError, as_cells, refuse_rows
+from ..core.names import split_type
+from ..core.numbers import extremes
+from ..core.times import as_optional_timestamps
 
 _TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
-_DATED = re.compile("(?i)date|day")
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count days
+_DATED = re.compile("(?i)date|day")
+_ERRORS = ["#N/A!", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
 
 
 @contextmanager
@@ -41,80 +42,102 @@ class Table:
     """Columns as Arrow arrays, which for a text file hold text, so that nothing is guessed."""
 
     names: list[str] | None
-    columns: list[Any]
+    columns: list[pa.ChunkedArray]
     place: Callable[[int], str]  # where a row is in the file
 
     @property
     def names_or_positions(self) -> list[str]:
         return self.names or list(map(str, range(len(self.columns))))
 
-    def cells(self, k: int, *types: Any) -> Any:
-        """A column as an array of the first of `types` that fits its text, or as categories."""
-        column = self.columns[k]
-        if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
-            return np.asarray(column)
-        for dtype in types:
-            with suppress(pa.ArrowInvalid):
-                column[:100].cast(dtype)  # Arrow is slow to fail on a long column
-                return np.asarray(column.cast(dtype))
-        return column.dictionary_encode().to_pandas().array
+    def ids(self, k: int) -> Cells:
+        return typed_ids(self.columns[k])
 
-    def ids(self, k: int) -> Any:
-        """Integers if every id is one, and otherwise text."""
-        ids = self.cells(k)
-        if not isinstance(ids, pd.Categorical) or ids.isna().any():
-            return ids
-        labels = ids.categories.astype("string[pyarrow]").str
-        if labels.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0+)?").all():
-            whole = pa.array(labels.replace(r"\..*", "", regex=True))
-            return np.asarray(whole.cast(pa.int64()))[ids.codes]
-        rounded = np.asarray(labels.fullmatch(r"[1-9]([.,]\d+)?[eE]\+\d\d"), bool)
-        cause = "the id {} was rounded by a spreadsheet; export its column as text"
-        refuse_rows(rounded[ids.codes], cause, ids)
-        return ids
-
-    def numbers(self, k: int) -> Any:
+    def numbers(self, k: int) -> Cells:
         """Floats if the text is plain, and otherwise the text, for `Ratings` to judge."""
-        return self.cells(k, pa.float64())
+        return _cells(self.columns[k], pa.float64())
 
-    def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> NDArray[np.float64]:
-        """Epoch seconds, also from dates written as 20240131 or as spreadsheet day numbers.
+    def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> Doubles:
+        """Epoch seconds, with NaN for a gap, also from the day numbers of a spreadsheet.
 
-        In a log, whole numbers may be positions, so they are dates only if the header says so.
+        In a log, whole numbers may be positions, so they are days only if the header says so.
         """
-        cells = self.cells(k, *_TIME_TYPES)
-        positions = (
-            in_log and cells.dtype.kind == "i" and not _DATED.search(self.names_or_positions[k])
-        )
-        if cells.dtype.kind in "if":
-            low, high = cells.min(), cells.max()
-            if not positions and _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1]:
-                logging.getLogger("stagerec").info("read the times as spreadsheet day numbers")
-                cells = ((cells - _SERIAL_DAYS[0]) * 86_400.0).round()
-            elif 19_000_000 < low <= high < 21_000_000:
-                with suppress(ValueError):
-                    cells = pd.to_datetime(
-                        cells.astype(int).astype(str), format="%Y%m%d"
-                    ).to_numpy()
-        return as_timestamps(cells, dayfirst)
+        cells = _cells(self.columns[k], *_TIME_TYPES)
+        seconds = as_optional_timestamps(cells, dayfirst)
+        low, high = extremes(seconds)
+        if not _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1] or cells.dtype.kind == "M":
+            return seconds
+        if in_log and not (_DATED.search(self.names_or_positions[k]) or (seconds % 1 > 0).any()):
+            return seconds
+        logging.getLogger("stagerec").info("read the times as spreadsheet day numbers")
+        return ((seconds - _SERIAL_DAYS[0]) * 86_400.0).round()
 
-    def attributes(self, k: int) -> NDArray[Any]:
-        """Numbers if every cell is one or is blank, and otherwise text; a blank is NaN."""
-        if (column := self.columns[k]).type == pa.string():
-            self.columns[k] = pc.if_else(pc.equal(column, ""), None, column)
-        return np.asarray(self.cells(k, pa.int64(), pa.float64()))
-
-    def is_blank(self, k: int) -> bool:
-        """Whether a column is empty text throughout."""
+    def attributes(self, k: int) -> Cells:
+        """Numbers if every cell is one or is blank, and otherwise text or lists; a blank is NaN."""
         column = self.columns[k]
-        return str(column[0]) == "" and column.unique().to_pylist() == [""]
-
-    def holds_words(self, k: int) -> bool:
-        """Whether a column starts with words, and has no number among them."""
-        head = [str(cell) for cell in self.columns[k][:100]]
-        return head[0].casefold() not in GAPS and all(np.isnan(parse_number(x)) for x in head)
+        if _is_text(column):
+            column = pc.if_else(pc.is_in(column, pa.array(["", *_ERRORS])), None, column)
+            kind = split_type(self.names_or_positions[k])[1]
+            if kind in ("token_seq", "float_seq"):
+                column = pc.utf8_split_whitespace(column)
+            if kind == "float_seq":
+                column = column.cast(pa.list_(pa.float64()))
+        cells = _cells(column, pa.int64(), pa.float64())
+        return cells if isinstance(cells, np.ndarray) else cells.to_numpy(object, na_value=np.nan)
 
     def holds_times(self, k: int) -> bool:
         """Whether a column starts with a date or a recent epoch time."""
         first = str(self.columns[k][0])
         return bool(re.match(r"\d{9}|(19|20)\d{6}$|\w+[-/. ]+\w+[-/., ]+\d\d", first))
+
+
+def typed_ids(column: pa.ChunkedArray) -> Cells:
+    """Integers if every id is one, and otherwise text."""
+    if not _is_text(column) or column.null_count:
+        return as_cells(column, "id")
+    integers = _cast(column, pa.int64())
+    # Arrow also takes 007, +7 and 0x7 for integers, all of which sort before "1".
+    if integers is not None and _are_integers(column.filter(pc.less(column, "1")).unique()):
+        return integers
+    encoded = column.dictionary_encode().combine_chunks()
+    labels, codes = encoded.dictionary, np.asarray(encoded.indices)
+    if _are_integers(labels):
+        whole = pc.replace_substring_regex(labels, r"\..*", "")
+        return np.asarray(whole.cast(pa.int64()).take(encoded.indices))
+    ids = pd.Categorical.from_codes(codes, pd.Index(as_cells(labels, "id")), validate=False)
+    faults = {
+        "was rounded by a spreadsheet; export its column as text": _match(
+            labels, r"[1-9]([.,]\d+)?[eE]\+\d\d"
+        ),
+        "is a spreadsheet's error": pc.is_in(labels, pa.array(_ERRORS)),
+    }
+    for cause, faulty in faults.items():
+        if faulty.true_count:
+            refuse_rows(np.asarray(faulty)[codes], f"the id {{}} {cause}", ids)
+    return ids
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def _match(texts: pa.Array, pattern: str) -> pa.BooleanArray:
+    return pc.match_substring_regex(texts, f"^({pattern})$")
+
+
+def _are_integers(texts: pa.Array) -> bool:
+    return not _match(texts, r"(0|-?[1-9][0-9]{0,17})(\.0+)?").false_count
+
+
+def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> Cells | None:
+    with suppress(pa.ArrowInvalid):
+        column[:100].cast(kind)  # Arrow is slow to fail on a long column
+        return np.asarray(column.cast(kind))
+    return None
+
+
+def _cells(column: pa.ChunkedArray, *kinds: pa.DataType) -> Cells:
+    """A column as it is or, if it is text, as the first of `kinds` that fits it."""
+    for kind in kinds if _is_text(column) else ():
+        if (cells := _cast(column, kind)) is not None:
+            return cells
+    return as_cells(column, "cell")
