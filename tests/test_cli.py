@@ -159,7 +159,7 @@ def test_ctrl_c_ends_quietly(command, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(sr.Constant, "_fit", interrupt)
+    monkeypatch.setattr(sr.Constant, "learn", interrupt)
     assert command("fit ratings.csv -o m --model constant -q", 130).err == "stagerec: interrupted\n"
 
 

@@ -1,6 +1,6 @@
 """Faults that other recommender libraries have, and ordinary mishaps, tried on the default model.
 
-Row order is in test_stagewise_blend.py, and pickle-free files are in test_storage.py.
+Row order is in test_stagewise_blend.py, and pickle-free files are in storage/test_files.py.
 """
 
 import tracemalloc
@@ -54,9 +54,14 @@ def test_a_scale_of_0_to_100_is_as_good_as_stars(blend):
     assert sr.rmse(TEST, model.predict(TEST) / 25 + 1) == pytest.approx(error(blend), abs=0.005)
 
 
-class Runaway(sr.Model):
-    def _predict(self, pairs):
+class Huge(sr.Predictor):
+    def predict(self, users, pairs):
         return np.full(len(pairs), 1e6, np.float32)
+
+
+class Runaway(sr.Model):
+    def learn(self, context):
+        return Huge()
 
 
 def test_divergence_is_not_hidden_by_clipping():
@@ -88,7 +93,7 @@ def test_neighbours_and_lists_need_no_square_table():
     tracemalloc.start()
     try:
         sr.Neighbours(n_jobs=1).fit(ratings).predict(ratings)
-        sr.BiasBaseline(n_jobs=1).fit(ratings).recommend()
+        sr.BiasBaseline(n_jobs=1, lists=False).fit(ratings).recommend()
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -129,7 +134,8 @@ def test_one_heavy_rating_does_not_mute_the_rest(blend, heavy):
 def test_folded_in_weights_are_bounded_and_can_mute(blend):
     heavy, huge = (blend.fold_in(visit(weights=[w] * 3)).predict("ann", 1) for w in (100, 1e40))
     assert heavy == huge
-    assert blend.fold_in(visit([50, 2, 4], [0, 1, 1])).data_.scale.high == 5
+    muted = (blend.fold_in(visit([r, 2, 4], [0, 1, 1])).predict("ann", 1) for r in (1, 50))
+    assert_allclose(*muted, atol=1e-4)
 
 
 def test_scikit_learns_x_and_y_keep_the_weights_and_are_not_broadcast():
@@ -139,11 +145,6 @@ def test_scikit_learns_x_and_y_keep_the_weights_and_are_not_broadcast():
     assert model.score(PAIRS, PAIRS[["rating"]]) == pytest.approx(-error(model))
     with pytest.raises(ValueError, match="inconsistent"):
         model.score(PAIRS, [3])
-
-
-def test_a_series_of_features_is_not_taken_for_y():
-    users, _ = sr.datasets.make_features()
-    assert sr.BiasBaseline().fit(FRAME, users.iloc[:, 0]).data_.encoders[0].names
 
 
 def test_swapped_feature_tables_are_reported(caplog):

@@ -9,7 +9,7 @@ import numpy as np
 
 import stagerec as sr
 from stagerec import _kernels
-from stagerec.core.training import TrainingSet
+from stagerec.core.rows import Rows
 from stagerec.members.shared.corating import angular_distances
 
 from .common import SIZES, _Benchmark, split
@@ -26,7 +26,8 @@ def use(model):
 
 
 def distances(train):
-    rows = TrainingSet.build(train, [None, None], 0).by_user
+    shape = (train.n_users, train.n_items)
+    rows = Rows.from_entries(train.user_codes, train.item_codes, shape, train.values)
     angular_distances(rows, rows.take(np.arange(256)))
 
 

@@ -121,7 +121,7 @@ class Lists:
     """Lets `top_n_metrics` judge any scores, given as users by items of `train`."""
 
     def __init__(self, model, train, scores):
-        self._data, self.train = model._data, train
+        self.fitted_state, self.train = model.fitted_state, train
         self.scores = np.array(np.broadcast_to(scores, (train.n_users, train.n_items)), np.float32)
         self.scores[train.user_codes, train.item_codes] = -np.inf
 

@@ -10,35 +10,33 @@ from scipy import stats
 from sklearn.base import clone
 
 import stagerec as sr
-from stagerec.blend import spaces
-from stagerec.blend.held_out import Evidence, rehearse
-from stagerec.blend.local_weights import LocalWeights
+from stagerec.blend.rating.held_out import MetaFeatures, cross_fit_ratings
+from stagerec.core.context import FitContext
 from stagerec.core.pairs import pair_columns
 from stagerec.core.threads import threads
-from stagerec.core.training import TrainingSet
+from stagerec.features.coding import encode_training
 from stagerec.members.shared import links
-from stagerec.paper.manual import FeatureWeights
 
 from .common import THREADS, available, blend, scored, split
 
 DATA = ("ml-100k", "ml-1m")
-FWLS = FeatureWeights(tuple(np.logspace(0, 6, 13).tolist()))  # validation picks the penalty
+FWLS = sr.FeatureWeightedBlend(penalties=np.logspace(0, 6, 13).tolist())  # validation picks one
 
 
 def coded(train):
-    return TrainingSet.build(train, [None, None], 0)
+    return FitContext(*encode_training(sr.Interactions.from_ratings(train)), seed=0)
 
 
-def stacked(start, held, evidence):
+def stacked(start, held, meta):
     """LightGBM on the residuals of constant weights; validation picks tree size and count."""
     import lightgbm
 
-    def inputs(evidence):
-        base = start._combine(evidence)
-        gaps = evidence.predictions - base[:, None]
-        return base, np.column_stack([base, gaps, gaps.std(axis=1), evidence.statistics])
+    def inputs(meta):
+        base = start.combine({}, meta)
+        gaps = meta.predictions - base[:, None]
+        return base, np.column_stack([base, gaps, gaps.std(axis=1), meta.statistics])
 
-    (base, x), valid = inputs(held.evidence), np.random.default_rng(0).random(len(held)) < 0.2
+    (base, x), valid = inputs(held.meta), np.random.default_rng(0).random(len(held)) < 0.2
     rest, check = (lightgbm.Dataset(x[m], (held.ratings - base)[m]) for m in (~valid, valid))
     params = {"learning_rate": 0.03, "min_data_in_leaf": 200, "lambda_l2": 10, "verbose": -1}
     params |= {"feature_fraction": 0.7, "bagging_fraction": 0.7, "bagging_freq": 1}
@@ -53,24 +51,24 @@ def stacked(start, held, evidence):
         for leaves in (4, 12, 32)
     ]
     best = min(boosters, key=lambda booster: booster.best_score["valid_0"]["l2"])
-    base, x = inputs(evidence)
+    base, x = inputs(meta)
     return base + best.predict(x)
 
 
 def weighting_errors(train, test, options):
     """The test RMSE of each way to weight one set of members and held-out predictions."""
-    model, data = blend(), coded(train)
+    model, context = blend(), coded(train)
     with threads(THREADS):
-        rehearsal = rehearse(model._default_members(data), data, model._plan(data))
-        held, names = rehearsal.timeless, [type(m).__name__ for m in rehearsal.members]
-        pairs = data.pairs(*pair_columns(test))
-        evidence = Evidence.gather(rehearsal.members, rehearsal.statistics, pairs)
-        ways = {"induced": model._combiner(), "constant": LocalWeights(0), "FWLS": FWLS}
-        ways = {name: way._learned_from(data, held, names) for name, way in ways.items()}
-        scores = {name: way._combine(evidence) for name, way in ways.items()}
+        fit = cross_fit_ratings(context, model.default_members(context), model.hold_out(context))
+        held, names = fit.timeless, [type(m).__name__ for m in fit.members]
+        pairs = context.schema.pairs(*pair_columns(test))
+        meta = MetaFeatures.gather(fit.members, fit.statistics, context.users, pairs)
+        ways = {"induced": model, "constant": blend(max_stages=0), "FWLS": FWLS}
+        ways = {name: way.learn_weights(context, held, names) for name, way in ways.items()}
+        scores = {name: way.combine(context.complete(way), meta) for name, way in ways.items()}
     if available("lightgbm", options):
-        scores["LightGBM"] = stacked(ways["constant"], held, evidence)
-    return {k: sr.rmse(test, data.scale.ratings(s)) for k, s in scores.items()}
+        scores["LightGBM"] = stacked(ways["constant"], held, meta)
+    return {k: sr.rmse(test, context.scale.ratings(s)) for k, s in scores.items()}
 
 
 def weighting(options):
@@ -104,7 +102,7 @@ def ablation(_):
     """
     for data in DATA:
         train, test = split(data)
-        members = blend()._default_members(coded(train))
+        members = blend().default_members(coded(train))
         factors = next(m for m in members if isinstance(m, sr.BayesianMF))
         others = [sr.BiasBaseline(), sr.SlopeOne(), sr.RegularizedSVD(), sr.PMF(), sr.NMF()]
         others += [sr.NonlinearPMF(), sr.HybridMF()]
@@ -127,20 +125,18 @@ def efforts(_):
 def approximations(_):
     """What large data bring about, forced on ML-1M. Each may cost .002."""
     train, test = split("ml-1m")
-    members = blend()._default_members(coded(train))
+    members = blend().default_members(coded(train))
     if not any(isinstance(member, sr.Neighbours) for member in members):
         members.append(sr.Neighbours())  # as on wide data, where links are cut short
     short = [clone(m).set_params(max_row=512) if hasattr(m, "max_row") else m for m in members]
     few_links = [partial(patch.multiple, links, FREE_LINKS=50 * train.n_items, LINKS_PER_RATING=0)]
     few_links += [partial(patch.multiple, links, FREE_CORATINGS=0, CORATINGS_PER_RATING=200)]
-    few_landmarks = [partial(patch.object, spaces, "MAX_DISTANCES", 32 * train.n_users)]
     results = {}
     for name, (used, patches) in {
         "none forced": (members, []),
         "rows of at most 512": (short, []),
         "50 links an item, 200 co-ratings a rating": (members, few_links),
-        "32 landmark users": (members, few_landmarks),
-        "all of these": (short, few_links + few_landmarks),
+        "both": (short, few_links),
     }.items():
         with ExitStack() as stack:
             for make in patches:

@@ -17,7 +17,8 @@ import pandas as pd
 
 import stagerec as sr
 from stagerec._kernels import INSTRUCTION_SETS
-from stagerec.blend.stagewise import OneSided, Problem, Product
+from stagerec.blend.candidates import OneSided, Product
+from stagerec.blend.losses import SquaredLoss
 from stagerec.blend.triangular import Mixtures
 from stagerec.core.rows import Rows
 from stagerec.core.threads import even_ranges, threads
@@ -141,7 +142,7 @@ def distances(_):
 
 
 def stage(rows):
-    """A problem on these ratings, and triangular features of the users and of the items."""
+    """A loss on these ratings, and triangular features of the users and of the items."""
     rng, n = np.random.default_rng(0), len(rows.values)
     basis, residuals = rng.standard_normal((n, N_MEMBERS), np.float32), rows.values - 3.5
     sides = []
@@ -150,31 +151,31 @@ def stage(rows):
         modes = np.arange(N_FEATURES, dtype=np.int32)[:, None]
         mixtures = Mixtures(modes, np.full(N_FEATURES, 0.8, np.float32))
         sides.append(OneSided(mixtures.values(angular_distances(landmarks, side)), codes))
-    return Problem(basis, residuals, np.ones(n, np.float32), np.zeros(n, bool)), sides
+    return SquaredLoss(basis, residuals, np.ones(n, np.float32), np.zeros(n, bool)), sides
 
 
-def literal_sums(problem, sides):
+def literal_sums(loss, sides):
     """Eq. 12's sums as two matrix products for each block of rows."""
     tables = [np.ascontiguousarray(side.values.T) for side in sides]
-    sums = np.zeros((2, N_FEATURES, problem.basis.shape[1]), np.float32)
-    for rows in even_ranges(len(problem.basis), 2048):
+    sums = np.zeros((2, N_FEATURES, loss.basis.shape[1]), np.float32)
+    for rows in even_ranges(len(loss.basis), 2048):
         features = tables[0].take(sides[0].entities[rows], axis=0)
         if len(sides) == 2:
             features *= tables[1].take(sides[1].entities[rows], axis=0)
-        sums[0] += features.T @ (problem.basis[rows] * problem.weighted_residuals[rows, None])
+        sums[0] += features.T @ (loss.basis[rows] * loss.gradients[rows, None])
         features *= features
-        sums[1] += features.T @ problem.squares[rows]
-    return sums[..., : problem.n_basis]
+        sums[1] += features.T @ loss.squares[rows]
+    return sums[..., : loss.n_basis]
 
 
 def scoring(_):
     """One stage: 200 features by 9 members, on every training rating."""
-    problem, sides = stage(user_rows(split("ml-1m")[0]))
+    loss, sides = stage(user_rows(split("ml-1m")[0]))
     for work, candidates, used, target in [
         ("one-sided", sides[0], sides[:1], "30"),
         ("products", Product(*sides), sides, "2"),
     ]:
-        sums, literal = partial(candidates.sums, problem), partial(literal_sums, problem, used)
+        sums, literal = partial(candidates.sums, loss), partial(literal_sums, loss, used)
         np.testing.assert_allclose(sums(), literal(), rtol=1e-2, atol=0.1)
         yield race(work, sums, "blocked NumPy", literal, target)
 
@@ -239,10 +240,10 @@ def costs(_):
 def workloads(n_jobs):
     train, _ = split("ml-1m")
     rows = user_rows(train)
-    problem, sides = stage(rows)
+    loss, sides = stage(rows)
     work = {
         "distances": partial(angular_distances, rows, rows),
-        "product scoring": partial(Product(*sides).sums, problem),
+        "product scoring": partial(Product(*sides).sums, loss),
     }
     for model in (sr.BayesianMF(32, 100), sr.RegularizedSVD(), sr.Neighbours(), blend()):
         model.set_params(random_state=0, n_jobs=n_jobs)

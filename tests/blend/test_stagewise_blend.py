@@ -68,11 +68,19 @@ def test_intervals_are_calibrated(blend, level):
     assert inside.mean() == pytest.approx(level, abs=0.025)
 
 
+class Memory(sr.Predictor):
+    def encode_users(self, histories, users):
+        return sr.Table(ratings=histories.ratings)
+
+    def predict(self, users, pairs):
+        return users[self].rows("ratings").matrix()[pairs.users, pairs.items]
+
+
 class Oracle(sr.Model):
     """Remembers the training ratings and knows nothing else."""
 
-    def _predict(self, pairs):
-        return self.data_.by_user.matrix()[pairs.users, pairs.items]
+    def learn(self, context):
+        return Memory()
 
 
 def test_a_member_that_overfits_gets_no_weight():
@@ -122,7 +130,7 @@ def test_features_place_cold_items_even_when_they_arrive_late():
 
 def test_visitors_share_the_items_and_cannot_fold_in(blend):
     view = blend.for_visitors(TEST[:20].assign(user="guest"))
-    assert view.members_[0].tables_[1]["factors"] is blend.members_[0].tables_[1]["factors"]
+    assert view.state_.predictor is blend.state_.predictor
     with pytest.raises(ValueError, match="for_visitors"):
         view.fold_in(TEST[:5])
 
@@ -169,7 +177,7 @@ def test_ctrl_c_stops_every_job_and_leaves_the_model_unfitted():
     stopped, running = threading.Semaphore(0), threading.Barrier(2, _thread.interrupt_main)
 
     class Endless(sr.Constant):
-        def _fit(self, data):
+        def learn(self, context):
             running.wait(30)
             try:
                 run(threading.Event().wait, [0.01] * 6000)

@@ -24,7 +24,7 @@ def test_ndcg_equals_scikit_learn_in_any_row_order(model, k):
 
 def test_ndcg_ranks_by_unclipped_scores():
     model = sr.ItemAverage().fit(sr.Ratings([0, 0], ["bad", "good"], [1, 5]))
-    model.tables_[1]["mean"] += 5
+    model.state_.predictor.items["mean"][:] += 5
     test = sr.Ratings([0, 0], ["bad", "good"], [2, 4])
     assert np.ptp(model.predict(0, ["bad", "good"])) == 0
     assert sr.ndcg(model, test) == 1
@@ -49,7 +49,7 @@ def test_users_without_gain_are_left_out():
 def test_weak_generalization_refits_on_each_draw(inverted):
     model = sr.BiasBaseline()
     table = sr.weak_generalization(model, RATINGS, 10, 2, inverted=inverted, random_state=5)
-    assert not hasattr(model, "data_")
+    assert not hasattr(model, "state_")
     train, test = sr.weak_split(RATINGS, 10, 6, inverted)
     expected = [sr.ndcg(m.fit(train), test) for m in (model, sr.ItemAverage(damping=5))]
     assert table.loc[6].tolist() == expected

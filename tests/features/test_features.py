@@ -26,7 +26,7 @@ def table():
 
 
 def encode(table):
-    encoder = FeatureEncoder(table)
+    encoder = FeatureEncoder.learn(table)
     index, matrix = encoder.transform(table)
     return pd.DataFrame(matrix, index.labels, encoder.names)
 
@@ -37,7 +37,7 @@ def test_useful_columns_are_centred_and_the_rest_dropped(table):
         *("price", "released", "new", "code", "code=0", "code=1", "code=2"),
         *("colour=red", "colour=blue", "tags=a", "tags=b"),
     }
-    assert FeatureEncoder(table).groups.tolist() == [0, 1, 2, 3, 3, 3, 3, 4, 4, 5, 5]
+    assert FeatureEncoder.learn(table).groups.tolist() == [0, 1, 2, 3, 3, 3, 3, 4, 4, 5, 5]
     np.testing.assert_allclose(encoded.mean(), 0, atol=1e-6)
     np.testing.assert_allclose(encoded["new"], table["new"] - table["new"].mean(), atol=1e-6)
     assert encoded["released"].std(ddof=0) == pytest.approx(1)
@@ -60,11 +60,11 @@ def test_a_saved_table_encodes_the_same_in_any_row_order(table, tmp_path, name):
 
 def test_later_rows_use_what_was_learned(table):
     late = table.iloc[[7]].set_axis(["x"]).assign(tags="C|b", unknown=1).astype(str)
-    index, matrix = FeatureEncoder(table).transform(late)
+    index, matrix = FeatureEncoder.learn(table).transform(late)
     assert index.labels.tolist() == ["x"]
     np.testing.assert_allclose(matrix[0], encode(table).iloc[7], atol=1e-6)
     with pytest.raises(ValueError, match=r"lacks the columns \['price'\]"):
-        FeatureEncoder(table).transform(late.drop(columns="price"))
+        FeatureEncoder.learn(table).transform(late.drop(columns="price"))
 
 
 @pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame])
@@ -72,9 +72,9 @@ def test_ids_may_be_a_column(make):
     encoded = encode(make({"ticked": ["x", None] * 5, "movieId": list(range(19, 9, -1))}))
     assert encoded["ticked=x"].to_dict() == {k: k % 2 - 0.5 for k in range(10, 20)}
     with pytest.raises(ValueError, match="cannot tell the ids"):
-        FeatureEncoder(make({"age": [1, 2]}))
+        FeatureEncoder.learn(make({"age": [1, 2]}))
     with pytest.raises(ValueError, match="row 1: the feature table repeats the id 7"):
-        FeatureEncoder(make({"id": [7, 7]}))
+        FeatureEncoder.learn(make({"id": [7, 7]}))
 
 
 def test_width_is_bounded_and_may_be_zero():

@@ -7,7 +7,7 @@ from scipy.optimize import approx_fprime
 from scipy.spatial.distance import cdist
 
 from stagerec.core.rows import Rows
-from stagerec.members.rating.nonlinear.latent_vectors import PIECE, _pieces, likelihood_gradient
+from stagerec.members.rating.nonlinear.latent_vectors import PIECE, likelihood_gradient, pieces
 
 
 def log_likelihood(rows, vectors, variances):
@@ -44,6 +44,6 @@ def test_the_gradient_matches_finite_differences(rank):
     assert_allclose(np.r_[by_variances, by_vectors.ravel()], expected, rtol=1e-3, atol=2e-3)
 
 
-def test_long_rows_are_cut_into_even_pieces():
+def test_long_rows_are_cut_into_evenpieces():
     rows = rows_of([3, 0, PIECE, 2 * PIECE + 3], 200, np.random.default_rng(0))
-    assert np.diff(_pieces(rows)).tolist() == [3, PIECE] + [2 * PIECE // 3 + 1] * 3
+    assert np.diff(pieces(rows)).tolist() == [3, PIECE] + [2 * PIECE // 3 + 1] * 3

@@ -26,7 +26,7 @@ def ragged(rng):
 def plain_kernel(k, a, b, time_a, time_b):
     d = cdist(a, b)
     out = k.height * np.exp(-(d**2 if k.smooth else d)) + k.constant
-    for amplitude, rate in k.drifts:
+    for amplitude, rate in k.arguments()[1]:
         out += np.nan_to_num(amplitude * np.exp(-rate * np.abs(time_a[:, None] - time_b)))
     return out
 

@@ -2,14 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from stagerec.blend.stagewise import (
-    OneSided,
-    Problem,
-    Product,
-    Search,
-    best_search,
-    constant_feature,
-)
+from stagerec.blend.candidates import OneSided, Product, constant_feature
+from stagerec.blend.losses import SquaredLoss
+from stagerec.blend.search import Group, Search, best_search
 from stagerec.blend.triangular import Mixtures
 
 N = 5000
@@ -17,7 +12,7 @@ N = 5000
 
 @pytest.fixture(autouse=True)
 def several_tasks(monkeypatch):
-    monkeypatch.setattr("stagerec.blend.stagewise.ROWS_PER_TASK", 1111)
+    monkeypatch.setattr("stagerec.blend.losses.ROWS_PER_TASK", 1111)
 
 
 def one_sided(rng, n_features, n_entities):
@@ -30,7 +25,7 @@ def test_shortcut_and_loop_equal_the_literal_formula(n_features, n_basis):
     rng = np.random.default_rng(n_features)
     g, e = rng.normal(size=(N, n_basis)).astype(np.float32), rng.normal(size=N)
     w, validation = rng.random(N, np.float32), rng.random(N) < 0.2
-    problem = Problem(g, e, w, validation)
+    loss = SquaredLoss(g, e, w, validation)
     users, items = one_sided(rng, n_features, 70), one_sided(rng, n_features, 50)
     h_user, h_item = users.values[:, users.entities], items.values[:, items.entities]
     w = w * ~validation
@@ -39,7 +34,7 @@ def test_shortcut_and_loop_equal_the_literal_formula(n_features, n_basis):
         (items, h_item),
         (Product(users, items), h_user * h_item),
     ]:
-        numerators, denominators = candidates.sums(problem)
+        numerators, denominators = candidates.sums(loss)
         assert_allclose(numerators, np.einsum("r,hr,rf,r->hf", w, h, g, e), atol=1e-3)
         assert_allclose(denominators, np.einsum("r,hr,rf->hf", w, h**2, g**2), rtol=1e-4)
         assert_allclose(candidates.feature(n_features - 1), h[-1])
@@ -60,10 +55,10 @@ def test_stages_find_a_planted_term_and_stop():
     rng = np.random.default_rng(0)
     g, features = rng.normal(size=(N, 3)).astype(np.float32), one_sided(rng, 20, 70)
     e = 0.7 * features.feature(11) * g[:, 2] + 0.1 * rng.normal(size=N)
-    problem = Problem(g, e, np.ones(N, np.float32), rng.random(N) < 0.2)
-    groups = [(constant_feature(N), lambda _: "constant"), (features, int)]
+    loss = SquaredLoss(g, e, np.ones(N, np.float32), rng.random(N) < 0.2)
+    groups = [Group(constant_feature(N), lambda _: "constant"), Group(features, int)]
 
-    stages = best_search([Search(problem, 1.0)], lambda: groups, max_stages=100, patience=5).kept
+    stages = best_search([Search(loss, 1.0)], lambda: groups, max_stages=100, patience=5).kept
 
     assert (stages[0].feature, stages[0].column) == (11, 2)
     assert stages[0].beta == pytest.approx(0.7, abs=0.01)

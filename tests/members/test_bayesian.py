@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from contexts import context_of
 from numpy.testing import assert_allclose
 from scipy.optimize import approx_fprime
 
@@ -7,8 +8,8 @@ import stagerec as sr
 from stagerec.core.rows import Rows
 from stagerec.members.rating.bayesian.prior import RegressionPrior, evidence_ridge
 from stagerec.members.rating.bayesian.summary import Window, mean_product, summarize
-from stagerec.members.rating.process.evidence import Sample, likelihood_terms
-from stagerec.members.shared.embedding import Embedding
+from stagerec.members.rating.process.likelihood import Sample, likelihood_terms
+from stagerec.members.shared.embedding import EmbeddingLearner
 
 
 def normal(rng, *shape):
@@ -50,7 +51,9 @@ def test_mean_product_is_the_truncated_svd():
 
 def test_summary_keeps_the_mean_prediction():
     rng = np.random.default_rng(0)
-    windows = [[Window(normal(rng, n, 4) + 1) for _ in range(2)] for n in (30, 20)]
+    windows = [
+        [Window(normal(rng, n, 4) + 1, None, None, None) for _ in range(2)] for n in (30, 20)
+    ]
 
     def predictions(users, items):
         return users[:, :-1] @ items[:, :-1].T + users[:, -1:] + items[:, -1]
@@ -63,11 +66,11 @@ def test_summary_keeps_the_mean_prediction():
 
 
 def test_embedding_spans_the_leading_singular_vectors():
-    data = sr.Constant().fit(sr.datasets.make_ratings(200, 100, 5000)).data_
-    ones = data.by_user.matrix(np.ones(data.n_ratings)).toarray()
+    context = context_of(sr.datasets.make_ratings(200, 100, 5000))
+    ones = context.data.ratings().matrix(np.ones(5000)).toarray()
     scaled = ones * (ones.sum(1, keepdims=True) + 1) ** -0.5 * (ones.sum(0) + 5) ** -0.15
     u, s, _ = np.linalg.svd(scaled)
-    vectors = Embedding(30)._fitted_to(data).tables_[0]["vectors"]
+    vectors = context.users[context.learn(EmbeddingLearner(30))]["vectors"]
     assert_allclose(np.abs(vectors[:, :3]), np.abs(u[:, :3] * s[:3]), atol=0.02)
 
 

@@ -76,14 +76,15 @@ def test_a_wild_learning_rate_is_reported(tastes):
 
 def test_nmf_keeps_its_factors_non_negative_on_a_negative_scale(tastes):
     model = sr.NMF(random_state=0).fit(part(*tastes))
-    assert min(tables["factors"].min() for tables in model.tables_) >= 0
+    state = model.state_
+    assert min(state.predictor.factors(side, state.users).min() for side in (0, 1)) >= 0
 
 
 def test_blocks_hold_every_rating_once_and_a_stratum_shares_no_row():
     rng = np.random.default_rng(0)
     users, items = np.nonzero(rng.random((700, 400)) < 0.5)
     rows = Rows.from_entries(users, items, (700, 400), np.arange(len(users)))
-    blocks = shuffled_blocks(rows, rows.column_counts(), rng)
+    blocks = shuffled_blocks(rows, rng)
     dealt = np.concatenate([block for line in blocks for block in line])
     order = np.argsort(dealt["value"])
     assert_array_equal(dealt["user"][order], users)

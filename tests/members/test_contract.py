@@ -39,6 +39,11 @@ def rmse(model, frame):
     return sr.rmse(frame["rating"], model.predict(frame))
 
 
+def knows(model, side):
+    """Whether a model's predictions depend on that side at all."""
+    return np.ptp(model.predict(TEST.assign(**{"item" if side == "user" else "user": 0}))) > 0
+
+
 @pytest.fixture(scope="module", params=MODELS, ids=lambda model: type(model).__name__)
 def fitted(request):
     return clone(request.param).fit(TRAIN)
@@ -84,15 +89,27 @@ def test_fold_in_nearly_equals_a_refit_and_leaves_the_original(fitted):
     new, asked = TRAIN["user"] % 5 == 0, TEST[TEST["user"] % 5 == 0]
     before = clone(fitted).fit(TRAIN[~new])
     cold = before.predict(TEST)
-    assert rmse(before.fold_in(TRAIN[new]), asked) < rmse(fitted, asked) + 0.04
-    assert rmse(before.for_visitors(TRAIN[new]), asked) < rmse(fitted, asked) + 0.04
+    for served in (before.fold_in(TRAIN[new]), before.for_visitors(TRAIN[new])):
+        assert rmse(served, asked) < rmse(fitted, asked) + 0.04
+        assert rmse(served, asked) < rmse(before, asked) - 0.02 or not knows(fitted, "user")
     assert_array_equal(before.predict(TEST), cold)
+
+
+def test_folding_in_the_training_ratings_changes_nothing(fitted):
+    assert_array_equal(fitted.fold_in(TRAIN).predict(TEST), fitted.predict(TEST))
 
 
 def test_new_items_fold_in(fitted):
     new, asked = TRAIN["item"] % 5 == 0, TEST[TEST["item"] % 5 == 0]
-    folded = clone(fitted).fit(TRAIN[~new]).fold_in(TRAIN[new])
+    before = clone(fitted).fit(TRAIN[~new])
+    folded = before.fold_in(TRAIN[new])
     assert rmse(folded, asked) < rmse(fitted, asked) + 0.06
+    raters = np.arange(40)
+    verdicts = sr.Ratings([*raters] * 2, np.repeat(["loved", "hated"], 40), np.repeat([5, 1], 40))
+    loved, hated = (
+        before.fold_in(verdicts).predict(raters + 40, k).mean() for k in verdicts.items.labels[::-1]
+    )
+    assert loved > hated + 1 or not knows(fitted, "item")
 
 
 def test_a_history_may_hold_unknown_items(fitted):

@@ -62,7 +62,7 @@ def test_wide_data_get_short_lists_of_the_most_rated(table, monkeypatch):
     for name, limit in limits.items():
         monkeypatch.setattr(links, name, limit)
     model = sr.SlopeOne().fit(table[2])
-    lists, counts = model.tables_[ITEM], model.data_.item_counts
+    lists, counts = model.state_.predictor.items, model.state_.item_counts
     assert lists["links"].size <= len(table[2])
     linked = np.unique(lists["links"][lists["strengths"] > 0])
     assert 0 < len(linked) < SHAPE[ITEM] / 2

@@ -2,16 +2,19 @@
 
 import numpy as np
 import pytest
+from contexts import context_of
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 import stagerec as sr
-from stagerec.blend.combiner import ridge, with_offset
-from stagerec.blend.held_out import Evidence, HeldOut
-from stagerec.blend.stagewise import Problem, Search, best_search
-from stagerec.blend.statistics import STATISTICS, Statistics
-from stagerec.core.training import Pairs, TrainingSet
-from stagerec.paper.convex import ConvexProblem
+from stagerec.blend.losses import SquaredLoss
+from stagerec.blend.rating.folds import RatingFolds
+from stagerec.blend.rating.held_out import HeldOut, MetaFeatures
+from stagerec.blend.rating.statistics import STATISTICS, StatisticsLearner
+from stagerec.blend.rating.weights import ridge
+from stagerec.blend.search import Group, Search, best_search
+from stagerec.core.contract import Pairs
+from stagerec.paper.convex import ConvexLoss
 from stagerec.paper.manual import Listed
 
 NAMES = ["first", "second"]
@@ -23,12 +26,12 @@ def two_camps():
     rng = np.random.default_rng(0)
     users, items = np.nonzero((np.arange(120)[:, None] < 60) == (np.arange(100) < 50))
     ratings = sr.Ratings(users, items, rng.integers(1, 6, len(users)))
-    return TrainingSet.build(ratings, [None, None], 0)
+    return context_of(ratings)
 
 
-DATA = two_camps()
-PAIRS = Pairs(DATA.by_user.owners(), DATA.by_user.indices)
-FACTS = Statistics()._fitted_to(DATA)._of(PAIRS)
+CONTEXT = two_camps()
+PAIRS = Pairs(CONTEXT.data.log.owners(), CONTEXT.data.log.indices)
+FACTS = CONTEXT.learn(StatisticsLearner()).of(CONTEXT.users, PAIRS)
 
 
 def planted(first_share, seed=0):
@@ -37,16 +40,22 @@ def planted(first_share, seed=0):
     members = rng.standard_normal((len(PAIRS), 2), np.float32)
     ratings = first_share * members[:, 0] + (1 - first_share) * members[:, 1]
     ratings = (ratings + rng.normal(0, 0.1, len(PAIRS))).astype(np.float32)
-    return HeldOut(Evidence(PAIRS, members, FACTS), ratings, np.ones(len(PAIRS), np.float32))
+    weights, folds = np.ones(len(PAIRS), np.float32), np.zeros(len(PAIRS), np.int32)
+    return HeldOut(MetaFeatures(PAIRS, members, FACTS), ratings, weights, folds)
 
 
 def learned(blend, held):
-    return blend._combiner()._learned_from(DATA, held, NAMES)
+    blend.hold_out = lambda _: RatingFolds(0)  # the planted rows are all the ratings
+    return blend.learn_weights(CONTEXT, held, NAMES)
+
+
+def combined(weights, held):
+    return weights.combine(CONTEXT.complete(weights), held.meta)
 
 
 def fresh_error(blend, first_share):
     test = planted(first_share, seed=1)
-    return sr.rmse(test.ratings, learned(blend, planted(first_share))._combine(test.evidence))
+    return sr.rmse(test.ratings, combined(learned(blend, planted(first_share)), test))
 
 
 def test_single_best_predicts_as_its_best_member():
@@ -58,8 +67,8 @@ def test_single_best_predicts_as_its_best_member():
 def test_constant_weights_are_the_weighted_ridge_solution():
     held = planted(0.3)
     held.weights[:] = np.random.default_rng(0).random(len(held))
-    expected = ridge(with_offset(held.evidence), held.ratings, held.weights, 500.0, np.eye(3)[1])
-    assert_allclose(learned(sr.ConstantBlend(penalties=[500]), held).start_, expected, atol=1e-5)
+    expected = ridge(held.meta.with_offset(), held.ratings, held.weights, 500.0, np.eye(3)[1])
+    assert_allclose(learned(sr.ConstantBlend(penalties=[500]), held).start, expected, atol=1e-5)
 
 
 def test_validation_chooses_the_penalty():
@@ -67,7 +76,7 @@ def test_validation_chooses_the_penalty():
     assert fresh_error(sr.ManualStagewiseBlend(penalties=[1e8, 1, 1e7], start="zero"), 0.5) < 0.11
     few, test = planted(0.5)[::100], planted(0.5, seed=1)  # 60 rows for 44 slopes
     fits = [learned(sr.FeatureWeightedBlend(penalties=p), few) for p in ([1e-6, 100], [1e-6])]
-    errors = [sr.rmse(test.ratings, fit._combine(test.evidence)) for fit in fits]
+    errors = [sr.rmse(test.ratings, combined(fit, test)) for fit in fits]
     assert errors[0] < errors[1] - 0.02
 
 
@@ -92,24 +101,23 @@ def test_manual_features_find_a_weight_that_follows_the_items_mean(blend):
     ],
 )
 def test_induced_features_find_camps_that_manual_ones_miss(blend):
-    share = DATA.decode(0, PAIRS.users) < 60
+    share = CONTEXT.schema.decode(0, PAIRS.users) < 60
     assert fresh_error(sr.FeatureWeightedBlend(), share) > 0.6
     assert fresh_error(blend, share) < 0.35
 
 
 @pytest.mark.parametrize("kind", [sr.ManualStagewiseBlend, sr.InducedBlend, sr.ConvexBlend])
 def test_the_stored_weights_repeat_the_last_validation_error(kind):
-    held = planted((DATA.decode(0, PAIRS.users) < 60) * 0.5 + FACTS[:, 1])
+    held = planted((CONTEXT.schema.decode(0, PAIRS.users) < 60) * 0.5 + FACTS[:, 1])
     combiner = learned(kind(max_stages=12), held)
-    checked = held[combiner._rng().random(len(held)) < 0.25]
-    error = sr.rmse(checked.ratings, combiner._combine(checked.evidence)) * DATA.scale.spread
-    assert 2 <= len(combiner.record_) <= 12
-    assert combiner.record_[-1][-1] == pytest.approx(error, rel=1e-4)
+    checked = held[CONTEXT.rng().random(len(held)) < 0.25]
+    error = sr.rmse(checked.ratings, combined(combiner, checked)) * CONTEXT.scale.spread
+    assert 2 <= len(combiner.stages) <= 12
+    assert combiner.stages[-1][-1] == pytest.approx(error, rel=1e-4)
 
 
 def test_mixtures_have_the_papers_settings():
-    combiner = learned(sr.InducedBlend(max_stages=0), planted(0.5))
-    mixtures = combiner._draw(100, 1000, np.random.default_rng(0))
+    mixtures = sr.InducedBlend().draw(100, 1000, np.random.default_rng(0))
     assert [len(set(modes)) for modes in mixtures.modes] == [50] * 100
     assert_allclose(np.unique(mixtures.bandwidths), [0.05, 0.8])
     assert not mixtures.use_max
@@ -119,22 +127,22 @@ def test_listed_candidates_equal_the_literal_sums():
     rng = np.random.default_rng(0)
     h, g, (e, w) = (rng.random(shape, np.float32) for shape in [(4, 50), (50, 3), (2, 50)])
     validation = np.arange(50) < 10
-    numerators, denominators = Listed(h).sums(Problem(g, e, w, validation))
+    numerators, denominators = Listed(h).sums(SquaredLoss(g, e, w, validation))
     assert_allclose(numerators, np.einsum("r,hr,rg,r->hg", w * ~validation, h, g, e), rtol=1e-5)
     assert_allclose(denominators, np.einsum("r,hr,rg->hg", w * ~validation, h**2, g**2), rtol=1e-5)
 
 
 def test_a_search_stops_after_its_patience():
     ones, validation = np.ones(20, np.float32), np.arange(20) < 5
-    problem = Problem(ones[:, None], np.where(validation, -1, ones), ones, validation)
-    search = best_search([Search(problem, 100.0)], lambda: [(Listed(ones[None]), int)], 100, 5)
+    loss = SquaredLoss(ones[:, None], np.where(validation, -1, ones), ones, validation)
+    search = best_search([Search(loss, 100.0)], lambda: [Group(Listed(ones[None]), int)], 100, 5)
     assert (len(search.tried), search.kept) == (5, [])
 
 
 def test_a_convex_step_is_bounded_and_gains_what_it_says():
     ones = np.ones(10, np.float32)
-    problem = ConvexProblem(np.outer(ones, np.float32([0.5, -1, 4])), ones, ones, ones == 0)
-    betas, gains = problem.solve(*Listed(ones[None]).sums(problem))
+    loss = ConvexLoss(np.outer(ones, np.float32([0.5, -1, 4])), ones, ones, ones == 0)
+    betas, gains = loss.solve(*Listed(ones[None]).sums(loss))
     assert_allclose(betas, [[1, 0, 0.25]])
     assert_allclose(gains, [[7.5, 0, 10]])
 
@@ -142,20 +150,21 @@ def test_a_convex_step_is_bounded_and_gains_what_it_says():
 @pytest.mark.parametrize("share", [0.3, 1.4])
 def test_the_convex_start_is_the_constrained_optimum(share):
     held = planted(share)
-    members = held.evidence.predictions.astype(float)
+    members = held.meta.predictions.astype(float)
     best = minimize(
         lambda x: np.mean((members @ [x[0], 1 - x[0]] - held.ratings) ** 2), [0.5], bounds=[(0, 1)]
     ).x[0]
-    start = learned(sr.ConvexBlend(max_stages=0), held).start_
+    start = learned(sr.ConvexBlend(max_stages=0), held).start
     assert_allclose(start, [best, 1 - best, 0], atol=1e-4)
 
 
 def test_convex_weights_are_probabilities_even_above_a_features_height():
-    held = planted(DATA.decode(0, PAIRS.users) < 60)
+    held = planted(CONTEXT.schema.decode(0, PAIRS.users) < 60)
     combiner = learned(sr.ConvexBlend(), held)
-    for space in combiner.spaces_:
-        space.tables_[space.side]["features"] *= 3
-    weights = combiner._weights(held.evidence)
+    users = CONTEXT.complete(combiner)
+    for space in combiner.features.spaces:
+        space.table(space.side, users)["features"][:] *= 3
+    weights = combiner.at(users, held.meta)
     assert np.ptp(weights[:, 0]) > 0.9
     assert weights.min() >= 0
     assert_allclose(weights.sum(axis=1), 1, atol=1e-5)

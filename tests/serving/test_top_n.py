@@ -7,15 +7,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import stagerec as sr
-from stagerec.members.ranking.picks import Picks
 
 ORDERS = ["auto", "picks", "rating"]
-
-
-class WithPicks(sr.BiasBaseline):
-    def _fit(self, data):
-        super()._fit(data)
-        self.picks_ = Picks(n_head=8)._fitted_to(data)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +33,7 @@ def clubs():
     ]
     items = [f"{club}-{item}" for club in range(3) for item in [*range(20), "unrated"]]
     features = pd.DataFrame({"club": [f"club {item[0]}" for item in items]}, items)
-    return WithPicks(random_state=0).fit(sr.Ratings(*zip(*rows, strict=True)), None, features)
+    return sr.BiasBaseline(random_state=0).fit(sr.Ratings(*zip(*rows, strict=True)), None, features)
 
 
 def lists(frame):
@@ -52,7 +45,7 @@ def unseen(ratings, user):
 
 
 def test_the_rating_order_equals_a_sort_of_all_unseen_predictions(ratings, model):
-    for user, best in model.recommend(n=7).groupby("user"):
+    for user, best in model.recommend(n=7, order="rating").groupby("user"):
         predictions = np.sort(model.predict(user, list(unseen(ratings, user))))[::-1]
         np.testing.assert_allclose(best["predicted_rating"], predictions[:7])
         assert best["rank"].tolist() == list(range(1, len(best) + 1))
@@ -97,7 +90,11 @@ def test_empty_requests_give_empty_frames(model, order):
 def test_predictions_above_the_scale_do_not_tie():
     rows = [("fan", "seen", 5)] + [(u, i, r) for u in "abc" for i, r in enumerate([3, 5, 4])]
     rows += [(u, "seen", 1) for u in "abc"]
-    best = sr.BiasBaseline(damping=0.01).fit(sr.Ratings(*zip(*rows, strict=True))).recommend("fan")
+    best = (
+        sr.BiasBaseline(damping=0.01)
+        .fit(sr.Ratings(*zip(*rows, strict=True)))
+        .recommend("fan", order="rating")
+    )
     assert best["item"].tolist() == [1, 2, 0]
     assert best["predicted_rating"].tolist() == [5, 5, 5]
 
@@ -119,7 +116,7 @@ def test_users_come_back_as_given_and_in_order(model):
 
 @pytest.mark.parametrize("order", ORDERS)
 def test_one_rating_is_enough(order):
-    model = WithPicks().fit(sr.Ratings(["u"], ["i"], [3]))
+    model = sr.BiasBaseline().fit(sr.Ratings(["u"], ["i"], [3]))
     assert lists(model.recommend(["u", "v"], order=order)) == {"v": ["i"]}
     assert model.similar_items("i").empty
 
@@ -138,16 +135,21 @@ def test_bad_requests_are_refused(model):
         sr.Constant().recommend()
     with pytest.raises(ValueError, match="does not know the item 'x'"):
         model.similar_items([1, "x"])
-    with pytest.raises(ValueError, match="use fold_in"):
-        model.for_visitors(sr.Ratings(["v"], [1], [5])).recommend(order="picks")
+    with pytest.raises(ValueError, match="lists=False"):
+        sr.Constant(lists=False).fit(sr.Ratings(["v"], [1], [5])).recommend(order="picks")
 
 
 def test_a_wide_catalogue_is_ranked_in_blocks_alike_on_any_threads():
-    model = WithPicks(random_state=0, n_jobs=1).fit(sr.datasets.make_ratings(3000, 9000, 40_000))
+    model = sr.BiasBaseline(random_state=0, n_jobs=1).fit(
+        sr.datasets.make_ratings(3000, 9000, 40_000)
+    )
+    model.recommend(0)
     tracemalloc.start()
     try:
         alone = model.recommend()
-        assert tracemalloc.get_traced_memory()[1] < np.prod(model.data_.shape)  # a byte a cell
+        assert tracemalloc.get_traced_memory()[1] < np.prod(
+            model.state_.schema.shape
+        )  # a byte a cell
     finally:
         tracemalloc.stop()
     model.set_params(n_jobs=3)
@@ -156,8 +158,7 @@ def test_a_wide_catalogue_is_ranked_in_blocks_alike_on_any_threads():
             assert_frame_equal(frame, alone, check_exact=True)
 
 
-def test_picks_stay_in_the_users_club_also_outside_the_head(clubs):
-    assert not any(item[0] == "2" for item in clubs.data_.decode(1, clubs.picks_.head_.items))
+def test_picks_stay_in_the_users_club(clubs):
     best = clubs.recommend(n=3)
     assert (best["user"].str[0] == best["item"].str[0]).mean() > 0.98
 
@@ -188,7 +189,7 @@ def test_similar_items_share_an_audience(clubs):
 
 def test_of_two_items_picked_alike_the_better_liked_comes_first():
     users = np.repeat(np.arange(30), 3)
-    model = WithPicks().fit(sr.Ratings(users, ["a", "bad", "good"] * 30, [3, 1, 5] * 30))
+    model = sr.BiasBaseline().fit(sr.Ratings(users, ["a", "bad", "good"] * 30, [3, 1, 5] * 30))
     best = model.for_visitors(sr.Ratings(["v"], ["a"], [3])).recommend("v")
     assert best["item"].tolist() == ["good", "bad"]
     assert best["score"][0] > 5 * best["score"][1]

@@ -1,1 +1,1 @@
-"""Held-out predictions, feature spaces and the combiners that weight members."""
+"""The stagewise search, its losses, spaces and hold-outs, and the blends built on it."""

@@ -1,12 +1,19 @@
-"""Weights that vary with induced triangular features (eqs. 5 and 12)."""
+"""Induced triangular features (eqs. 5 and 12): drawing candidates, and keeping the chosen ones."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Codes, Floats
-from .spaces import Situation, Space
-from .stagewise import Group, OneSided, Product, constant_feature
+from ..core.arrays import (
+    Codes,
+    Floats,
+    as_floats,
+)
+from ..core.contract import Part, UserStates
+from ..core.records import stored, stored_input
+from .candidates import OneSided, Product, constant_feature
+from .search import Group
+from .spaces import Coordinates, Space, SpaceFeatures
 from .triangular import Mixtures
 
 
@@ -14,7 +21,7 @@ from .triangular import Mixtures
 class Factor:
     """One triangular mixture in one space. A feature is a product of none, one or two."""
 
-    space: int
+    space: Space
     mixture: Mixtures
     height: float
 
@@ -22,62 +29,62 @@ class Factor:
 Feature = tuple[Factor, ...]
 
 
-class Survey:
-    """Spaces laid over the rows that weights learn from, ready to offer candidates."""
+class InducedFeatures(Part, saved_as="induced-features"):
+    """Feature k is the product of the factors `factors[k]`.
 
-    def __init__(self, spaces: list[Space], situation: Situation, rng: np.random.Generator) -> None:
-        self.spaces = spaces
-        self.distances, self.entities = zip(
-            *(s._survey(situation, rng) for s in spaces), strict=True
+    Factor 0 is the constant 1, and the others are the features of `spaces`, one after another.
+    """
+
+    spaces: tuple[SpaceFeatures, ...] = stored_input("spaces")
+    factors: Codes = stored("factors")
+
+    def values(self, users: UserStates, at: Coordinates) -> Floats:
+        """An array (features, pairs)."""
+        ones = np.ones((1, len(at.pairs)), np.float32)
+        table = np.concatenate([ones, *(space.values(users, at).T for space in self.spaces)])
+        left, right = self.factors.T
+        return as_floats(table[left] * table[right])
+
+
+def constant_group(n_rows: int) -> Group[Feature]:
+    return Group(constant_feature(n_rows), lambda _: ())
+
+
+def mixture_group(*factors: tuple[Space, Mixtures]) -> Group[Feature]:
+    """Candidates from mixtures in one space, or the products of those in two.
+
+    Each mixture is scaled to a height of 1, so that one penalty suits all.
+    """
+    sides, heights = [], []
+    for space, mixtures in factors:
+        values = mixtures.values(space.distances)
+        heights.append(np.maximum(values.max(axis=1), 1e-9))
+        values /= heights[-1][:, None]
+        sides.append(OneSided(values, space.entities))
+
+    def name(k: int) -> Feature:
+        named = zip(factors, heights, strict=True)
+        return tuple(Factor(space, m.pick(k), float(h[k])) for (space, m), h in named)
+
+    return Group(sides[0] if len(sides) == 1 else Product(*sides), name)
+
+
+def describe(feature: Feature) -> str:
+    return " and ".join(f.space.describe(f.mixture) for f in feature) or "everywhere"
+
+
+def keep_features(features: list[Feature]) -> InducedFeatures:
+    """The chosen features, in a form that any pair can be scored with."""
+    by_space: dict[Space, list[tuple[int, int]]] = {}
+    for k, feature in enumerate(features):
+        for place, factor in enumerate(feature):
+            by_space.setdefault(factor.space, []).append((k, place))
+    spaces, numbers, n_factors = [], np.zeros((len(features), 2), np.int32), 1
+    for space, places in by_space.items():
+        factors = [features[k][place] for k, place in places]
+        for k, place in places:
+            numbers[k, place], n_factors = n_factors, n_factors + 1
+        spaces.append(
+            space.keep([f.mixture for f in factors], as_floats([f.height for f in factors]))
         )
-        self.constant: Group = (constant_feature(len(situation.pairs)), lambda _: ())
-
-    def n_landmarks(self, space: int) -> int:
-        return len(self.distances[space])
-
-    def group(self, *factors: tuple[int, Mixtures]) -> Group:
-        """Candidates from mixtures in one space, or the products of those in two.
-
-        Each mixture is scaled to a height of 1, so that one penalty suits all.
-        """
-        sides, heights = [], []
-        for space, mixtures in factors:
-            values = mixtures.values(self.distances[space])
-            heights.append(np.maximum(values.max(axis=1), 1e-9))
-            values /= heights[-1][:, None]
-            sides.append(OneSided(values, self.entities[space]))
-
-        def name(k: int) -> Feature:
-            named = zip(factors, heights, strict=True)
-            return tuple(Factor(space, m.pick(k), float(h[k])) for (space, m), h in named)
-
-        return sides[0] if len(sides) == 1 else Product(*sides), name
-
-    def describe(self, feature: Feature) -> str:
-        parts = [self.spaces[factor.space]._describe(factor.mixture) for factor in feature]
-        return " and ".join(parts) or "everywhere"
-
-    def freeze(self, features: list[Feature]) -> tuple[list[Space], Codes]:
-        """The spaces that these features use, made to keep them, and their `feature_values` key."""
-        used: list[Space] = []
-        columns, n_columns = np.zeros((len(features), 2), np.int32), 1
-        for index, space in enumerate(self.spaces):
-            kept = []
-            for row, feature in enumerate(features):
-                for place, factor in enumerate(feature):
-                    if factor.space == index:
-                        kept.append(factor)
-                        columns[row, place], n_columns = n_columns, n_columns + 1
-            if kept:
-                heights = np.array([factor.height for factor in kept], np.float32)
-                space._keep([factor.mixture for factor in kept], heights)
-                used.append(space)
-        return used, columns
-
-
-def feature_values(spaces: list[Space], columns: Codes, situation: Situation) -> Floats:
-    """The frozen features of any pairs, as (features, pairs)."""
-    ones = np.ones((1, len(situation.pairs)), np.float32)
-    factors = np.concatenate([ones, *(space._values(situation).T for space in spaces)])
-    values: Floats = factors[columns[:, 0]] * factors[columns[:, 1]]
-    return values
+    return InducedFeatures(tuple(spaces), numbers)

@@ -1,23 +1,64 @@
 """Stagewise weights for predictions that were made elsewhere."""
 
-from dataclasses import KW_ONLY
-from typing import Any, Self
+from collections.abc import Hashable
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ..core.arrays import Doubles, Floats
-from ..core.columns import is_frame
-from ..core.parameters import check_params, estimator, jobs, seed, whole
-from ..core.part import draw_seed
-from ..core.ratings import as_ratings
+from ..core.arrays import (
+    Doubles,
+    as_floats,
+)
+from ..core.checks import ColumnLike
+from ..core.columns import Frame
+from ..core.context import FitContext, draw_seed
+from ..core.contract import UserStates
+from ..core.interactions import Interactions
+from ..core.parameters import (
+    RandomState,
+    check_params,
+    estimator,
+    jobs,
+    seed,
+    whole,
+)
+from ..core.ratings import RatingsLike, as_ratings
+from ..core.schema import Schema
 from ..core.threads import threads
-from ..core.training import Pairs, TrainingSet
-from .held_out import Evidence, HeldOut
-from .local_weights import LocalWeights
-from .statistics import Statistics
+from ..features.coding import encode_training
+from .rating.held_out import HeldOut, MetaFeatures
+from .rating.local_weights import learn_local_weights
+from .rating.statistics import Statistics, StatisticsLearner
+
+Predictions = ArrayLike | Frame  # a row for each pair and a column for each model
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    """Turns other models' predictions into meta-features."""
+
+    schema: Schema
+    statistics: Statistics
+    users: UserStates
+    names: list[Hashable]
+
+    def meta(self, users: ColumnLike, items: ColumnLike, predictions: Predictions) -> MetaFeatures:
+        pairs, names = self.schema.pairs(users, items), self.names
+        matrix = check_array(predictions, input_name="predictions", ensure_min_samples=0)
+        given = list(getattr(predictions, "columns", names))
+        if set(given) == set(names):
+            matrix = matrix if given == names else matrix[:, list(map(given.index, names))]
+        elif names != list(range(len(names))):
+            raise ValueError(f"predictions must have the columns {names}")
+        if matrix.shape != (wanted := (len(pairs), len(names))):
+            raise ValueError(f"predictions must have shape {wanted}, not {matrix.shape}")
+        scores = self.schema.rating_scale().standardize(matrix)
+        return MetaFeatures(pairs, scores, self.statistics.of(self.users, pairs))
 
 
 @estimator
@@ -40,10 +81,10 @@ class PredictionBlend(BaseEstimator):
 
     max_stages: int = whole(120, 0)
     _: KW_ONLY
-    random_state: Any = seed()
+    random_state: RandomState = seed()
     n_jobs: int | None = jobs()
 
-    def fit(self, train: Any, held_out: Any, predictions: Any) -> Self:
+    def fit(self, train: RatingsLike, held_out: RatingsLike, predictions: Predictions) -> Self:
         """Learn the weights.
 
         Parameters
@@ -57,45 +98,31 @@ class PredictionBlend(BaseEstimator):
         """
         check_params(self)
         held = as_ratings(held_out)
-        if held.n_duplicates and len(predictions) != len(held):
-            raise ValueError("held_out repeats some pairs; drop the repeats and their predictions")
-        data = TrainingSet.build(as_ratings(train), [None, None], draw_seed(self.random_state))
-        frame = held.to_frame()
-        pairs = data.pairs(frame["user"], frame["item"])
-        if np.ndim(predictions) != 2:
+        if len(shape := np.asarray(predictions).shape) != 2:
             raise ValueError("predictions must have a row for each rating and a column per model")
-        names = list(getattr(predictions, "columns", range(np.shape(predictions)[1])))
-        weights = np.ones(len(held)) if held.weights is None else held.weights / held.weights.mean()
+        if held.n_duplicates and shape[0] != len(held):
+            raise ValueError("held_out repeats some pairs; drop the repeats and their predictions")
+        schema, data = encode_training(Interactions.from_ratings(as_ratings(train)))
+        context = FitContext(schema, data, draw_seed(self.random_state))
+        names, frame = list(getattr(predictions, "columns", range(shape[1]))), held.to_frame()
+        shares = np.ones(len(held)) if held.weights is None else held.weights / held.weights.mean()
         with threads(self.n_jobs):
-            statistics = Statistics()._fitted_to(data)
-            evidence = _evidence(statistics, names, pairs, predictions)
-            rows = HeldOut(
-                evidence, data.scale.standardize(held.values), weights.astype(np.float32)
-            )
+            statistics = context.learn(StatisticsLearner())
+            inputs = _Inputs(schema, statistics, context.users, names)
+            meta = inputs.meta(frame["user"], frame["item"], predictions)
+            ratings, folds = context.scale.standardize(held.values), np.zeros(len(held), np.int32)
+            rows = HeldOut(meta, ratings, as_floats(shares), folds)
             rows = rows[np.lexsort((held.item_codes, held.user_codes))]
-            combiner = LocalWeights(self.max_stages)._learned_from(data, rows, [*map(str, names)])
-        data.release()
-        self.names_, self.statistics_, self.combiner_ = names, statistics, combiner
-        self.stages_: pd.DataFrame = self.combiner_._stage_table()
+            labels = list(map(str, names))
+            weights = learn_local_weights(context, rows, labels, self.max_stages, context.rng())
+        self.inputs_, self.weights_ = inputs, weights
+        self.stages_: pd.DataFrame = weights.stage_table()
         return self
 
-    def predict(self, users: Any, items: Any, predictions: Any) -> Doubles:
+    def predict(self, users: ColumnLike, items: ColumnLike, predictions: Predictions) -> Doubles:
         """Blend the same models' predictions for these pairs."""
-        check_is_fitted(self, "combiner_")
-        data = self.combiner_.data_
-        evidence = _evidence(self.statistics_, self.names_, data.pairs(users, items), predictions)
+        check_is_fitted(self, "weights_")
+        meta = self.inputs_.meta(users, items, predictions)
         with threads(self.n_jobs):
-            scores = self.combiner_._combine(evidence)
-        return data.scale.ratings(scores)
-
-
-def _evidence(statistics: Statistics, names: list[Any], pairs: Pairs, predictions: Any) -> Evidence:
-    if is_frame(predictions) and set(predictions.columns) == set(names):
-        predictions = predictions[names]
-    elif is_frame(predictions) and names != list(range(len(names))):
-        raise ValueError(f"predictions must have the columns {names}")
-    matrix = check_array(predictions, input_name="predictions", ensure_min_samples=0)
-    if matrix.shape != (wanted := (len(pairs), len(names))):
-        raise ValueError(f"predictions must have shape {wanted}, not {matrix.shape}")
-    scores: Floats = statistics.data_.scale.standardize(matrix)
-    return Evidence(pairs, scores, statistics._of(pairs))
+            scores = self.weights_.combine(self.inputs_.users, meta)
+        return self.inputs_.schema.rating_scale().ratings(scores)

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.context import FitContext
 from ..core.parameters import choice, estimator, whole
-from ..core.training import TrainingSet
+from ..members.rating.base import Model
 from ..members.rating.bayesian.model import BayesianMF, default_rank
 from ..members.rating.bias_baseline import BiasBaseline
 from ..members.rating.hybrid.model import HybridMF
 from ..members.rating.neighbours import Neighbours
 from ..members.rating.process.model import GaussianProcess
-from ..model import Model
 from .base import Blend
-from .combiner import Combiner
-from .held_out import Plan
-from .local_weights import LocalWeights
+from .rating.folds import RatingFolds
+from .rating.held_out import HeldOut
+from .rating.local_weights import learn_local_weights
+from .rating.weights import Weights
 
 HIDDEN_SHARE = 0.02  # of the users and items, in each fold
 
@@ -34,7 +35,7 @@ EFFORTS = {
 
 
 @estimator
-class StagewiseBlend(Blend):
+class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
     """Many collaborative filters, with weights that vary by user and item.
 
     After Lee, Sun, Kim and Lebanon (NIPS 2012). Starting from constant weights, each stage adds
@@ -62,24 +63,25 @@ class StagewiseBlend(Blend):
     effort: str = choice(*EFFORTS)
     max_stages: int | None = whole(None, 0)
 
-    def _default_members(self, data: TrainingSet) -> list[Model]:
+    def default_members(self, context: FitContext) -> list[Model]:
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        stretch = np.clip((1e6 / data.n_ratings) ** 0.45, 0.6, 3)
+        stretch = np.clip((1e6 / context.data.n_ratings) ** 0.45, 0.6, 3)
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
-        rank = default_rank(data) + 16 if self.effort == "best" else None
+        rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)
         process, baseline = GaussianProcess(factors=factors), BiasBaseline()
         if self.effort == "best":
             extras = [GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
             return [factors, process, Neighbours(), baseline, *extras]
-        if not data.is_dense:
+        if not context.is_dense:
             return [factors, process, Neighbours(), baseline]
         # On dense data neighbours add under 0.001, and the factors alone come close.
         return [factors, baseline] if self.effort == "fast" else [factors, process, baseline]
 
-    def _combiner(self) -> Combiner:
-        usual = EFFORTS[self.effort].max_stages
-        return LocalWeights(usual if self.max_stages is None else self.max_stages)
+    def hold_out(self, context: FitContext) -> RatingFolds:
+        wanted = EFFORTS[self.effort].n_held_out
+        return RatingFolds.holding(wanted, context.data.n_ratings, HIDDEN_SHARE)
 
-    def _plan(self, data: TrainingSet) -> Plan:
-        return Plan.holding(EFFORTS[self.effort].n_held_out, data.n_ratings, HIDDEN_SHARE)
+    def learn_weights(self, context: FitContext, held: HeldOut, names: list[str]) -> Weights:
+        max_stages = EFFORTS[self.effort].max_stages if self.max_stages is None else self.max_stages
+        return learn_local_weights(context, held, names, max_stages, context.rng(self.random_state))

@@ -1,28 +1,26 @@
 """Triangular features: bumps around chosen modes in a space of distances."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from .._kernels import triangular
 from ..core.arrays import Codes, Floats
-from ..core.storable import Storable
+from ..core.records import Record, stored
 from ..core.threads import even_ranges, run
 
 TERMS_PER_TASK = 1 << 23
 
 
-@dataclass(eq=False)
-class Mixtures(Storable):
+class Mixtures(Record, saved_as="mixtures"):
     """Features that each add (eq. 10), or take the maximum of (eq. 11), triangular kernels.
 
     Row k of `modes` lists the landmarks on which feature k is centred.
     """
 
-    modes: Codes
-    bandwidths: Floats
-    use_max: bool = False
+    modes: Codes = stored("modes")
+    bandwidths: Floats = stored("bandwidths")
+    use_max: bool = stored("use_max", default=False)
 
     def __len__(self) -> int:
         return len(self.modes)
@@ -41,3 +39,9 @@ class Mixtures(Storable):
         per_feature = self.modes.shape[1] * distances.shape[1] + 1
         run(fill, even_ranges(len(self), TERMS_PER_TASK // per_feature + 1))
         return out
+
+
+def scaled_values(features: list[Mixtures], heights: Floats, distances: Floats) -> Floats:
+    """Single features, each divided by its height, as (entities, features)."""
+    values = np.concatenate([feature.values(distances) for feature in features])
+    return np.ascontiguousarray(values.T / heights)

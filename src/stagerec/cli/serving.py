@@ -126,11 +126,12 @@ def _add_ids(parser: Any, flag: str, text: str) -> None:
 def _load(args: Namespace) -> tuple[sr.Model, Any]:
     """The model with any new ratings and features folded in, and the users of those ratings."""
     model = sr.load(args.model)
+    assert isinstance(model, sr.Model)
     model.n_jobs = args.jobs
     ratings = None if args.ratings is None else options.read_ratings(args.ratings, args)
-    news = [ratings, *options.read_features(args)]
-    if any(table is not None for table in news):
-        model = model.fold_in(*news)
+    user_features, item_features = options.read_features(args)
+    if any(table is not None for table in (ratings, user_features, item_features)):
+        model = model.fold_in(ratings, user_features, item_features)
     return model, None if ratings is None else ratings.users.labels
 
 
@@ -150,7 +151,8 @@ def _columns(model: sr.Model, pairs: Any) -> tuple[Any, Any, Any]:
 
 
 def _report_unknown(model: sr.Model, users: Any, items: Any) -> None:
-    for index, ids, side in zip(model.data_.ids, (users, items), ("user", "item"), strict=True):
+    schema = model.fitted_state().schema
+    for index, ids, side in ((schema.users, users, "user"), (schema.items, items, "item")):
         if unknown := (index.lookup(ids, side) < 0).sum():
             message = "the model does not know %d of the %d %s ids"
             logging.getLogger("stagerec").info(message, unknown, len(ids), side)

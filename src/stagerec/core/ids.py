@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .checks import RowError, as_cells, as_column, factorize
-from .storable import Storable
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
 _PLAIN_TEXT = "([0-9]*[A-Za-z][!-~]*|0[0-9]+)"  # already canonical
@@ -71,32 +70,18 @@ def _is_integer(ids: NDArray[Any]) -> bool:
     return ids.dtype.kind in "iu" and np.can_cast(ids.dtype, np.int64)
 
 
-class IdIndex(Storable):
+class IdIndex:
     """An immutable list of distinct ids. The position of an id is its code."""
 
     def __init__(self, labels: NDArray[Any]) -> None:
-        self._labels: Any = labels
+        self.labels = labels.view()  # the ids as the user gave them
+        self.labels.flags.writeable = False
 
-    def __getstate__(self) -> dict[str, Any]:
-        if self.labels.dtype.kind in "iufb":
-            return {"_labels": self.labels}
-        plain = (int, float, str)
-        return {"_labels": [x if type(x) in plain else canonical(x) for x in self.labels]}
-
-    def _check_state(self) -> None:
-        if len(IdIndex.factorize(self.labels, "id")[0]) != len(self):
-            raise ValueError("ids are repeated")
+    def __reduce__(self) -> tuple[type["IdIndex"], tuple[NDArray[Any]]]:
+        return IdIndex, (self.labels,)  # without the hash tables
 
     def __len__(self) -> int:
-        return len(self._labels)
-
-    @cached_property
-    def labels(self) -> NDArray[Any]:
-        """The ids as the user gave them."""
-        stored = self._labels
-        labels = np.array(stored, object) if isinstance(stored, list) else stored.view()
-        labels.flags.writeable = False
-        return labels
+        return len(self.labels)
 
     @classmethod
     def factorize(cls, ids: Any, what: str) -> tuple["IdIndex", NDArray[np.int32]]:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from numbers import Integral, Real
-from typing import Any, TypeVar, dataclass_transform
+from typing import TypeVar, dataclass_transform
 
 import numpy as np
 
 Class = TypeVar("Class", bound=type)
+Default = TypeVar("Default")
+RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
 @dataclass_transform(eq_default=False)
@@ -18,59 +20,64 @@ def estimator(cls: Class) -> Class:
     return cls
 
 
-def checked(default: Any, allows: Callable[[Any], bool], wanted: str) -> Any:
-    """A parameter that `allows` accepts. If its default is None, None is always accepted."""
+def checked(default: Default, allows: Callable[[object], bool], wanted: str) -> Default:
+    """A parameter that `allows` accepts. If its default is None, None is accepted too."""
     return field(default=default, metadata={"allows": allows, "wanted": wanted})
 
 
-def whole(default: int | None, low: int = 1, high: float = math.inf) -> Any:
-    return _number(default, Integral, "a whole number", low, high)
+def whole(default: Default, low: int = 1, high: float = math.inf) -> Default:
+    def allows(x: object) -> bool:
+        return isinstance(x, Integral) and _is_between(x, low, high)
+
+    return checked(default, allows, f"a whole number {_limits(low, high)}")
 
 
-def real(default: float | None, low: float = 0, high: float = math.inf) -> Any:
-    return _number(default, Real, "a number", low, high)
+def real(default: Default, low: float = 0, high: float = math.inf) -> Default:
+    return checked(default, lambda x: _is_between(x, low, high), f"a number {_limits(low, high)}")
 
 
-def positive(default: float | None) -> Any:
-    return checked(default, is_positive, "above 0")
+def positive(default: Default, high: float = math.inf) -> Default:
+    wanted = "above 0" if high == math.inf else f"above 0 and at most {high}"
+    return checked(default, lambda x: is_positive(x, high), wanted)
 
 
-def is_positive(x: Any) -> bool:
-    return _is_number(x, Real) and x > 0
+def is_positive(x: object, high: float = math.inf) -> bool:
+    return _is_between(x, 0, high) and x != 0
 
 
-def seed() -> Any:
-    def allows(x: Any) -> bool:
+def seed() -> RandomState:
+    def allows(x: object) -> bool:
         is_generator = isinstance(x, np.random.Generator | np.random.RandomState)
         return is_generator or (isinstance(x, Integral) and int(x) >= 0)
 
     return checked(None, allows, "a whole number of at least 0, or a generator")
 
 
-def jobs() -> Any:
+def jobs() -> int:
     return checked(
         -1, lambda n: n is None or (isinstance(n, Integral) and n != 0), "a non-zero whole number"
     )
 
 
-def choice(*options: Any) -> Any:
+def choice(*options: Default) -> Default:
     """One of `options`; the first is the default."""
     return checked(options[0], options.__contains__, f"one of {', '.join(map(repr, options))}")
 
 
-def _is_number(x: Any, kind: type) -> bool:
-    is_kind = isinstance(x, kind) and not isinstance(x, bool)
-    return is_kind and math.isfinite(x)
+def _is_between(x: object, low: float, high: float) -> bool:
+    if not isinstance(x, Real) or isinstance(x, bool):
+        return False
+    return math.isfinite(x) and low <= float(x) <= high
 
 
-def _number(default: float | None, kind: type, name: str, low: float, high: float) -> Any:
-    limits = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-    return checked(default, lambda x: _is_number(x, kind) and low <= x <= high, f"{name} {limits}")
+def _limits(low: float, high: float) -> str:
+    return f"of at least {low}" if high == math.inf else f"from {low} to {high}"
 
 
-def check_params(model: Any) -> None:
-    for spec in fields(model):
+def check_params(model: object) -> None:
+    for spec in fields(model) if is_dataclass(model) else ():
         value = getattr(model, spec.name, spec.default)
-        if spec.metadata and not (value is None is spec.default or spec.metadata["allows"](value)):
+        left_unset = value is None and spec.default is None
+        if spec.metadata and not left_unset and not spec.metadata["allows"](value):
             owner, wanted = type(model).__name__, spec.metadata["wanted"]
             raise ValueError(f"{owner}: {spec.name} must be {wanted}, not {value!r}")

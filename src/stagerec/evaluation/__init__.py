@@ -1,1 +1,1 @@
-"""Metrics, protocols, the study of the paper and its figures."""
+"""Splits, metrics and protocols."""

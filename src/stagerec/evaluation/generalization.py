@@ -1,24 +1,24 @@
 """How well a model orders each user's held-out ratings (Weimer et al., 2008)."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from ..core.arrays import Array
 from ..core.checks import check_counts
-from ..core.ratings import Ratings, as_ratings
-from ..core.threads import threads
+from ..core.ratings import Ratings, RatingsLike, as_ratings
+from ..core.schema import Features
 from ..members.rating.averages import ItemAverage
+from ..members.rating.base import Model
 from ..members.rating.hybrid.losses import gains
-from ..model import Model
 from .splits import strong_split, weak_split
 
 DAMPING = 5.0
 
 
-def ndcg(model: Model, ratings: Any, k: int = 10) -> float:
+def ndcg(model: Model, ratings: RatingsLike, k: int = 10) -> float:
     """The mean over users of NDCG@k, ranking only the items that each has in `ratings`.
 
     The gain is `2^rating - 1` and the discount `1 / log2(1 + rank)`. A scale that does not lie
@@ -34,9 +34,8 @@ def ndcg(model: Model, ratings: Any, k: int = 10) -> float:
     """
     check_counts(k=k)
     ratings = as_ratings(ratings)
-    with threads(model.n_jobs):
-        scores = model._scores(model._pairs(ratings.to_frame(), None, None))
-    values, scale = ratings.values, model.data_.scale
+    scores = model.predict_scores(ratings)
+    values, scale = ratings.values, model.fitted_state().schema.rating_scale()
     gain = gains(values, min(scale.low, values.min()), max(scale.high, values.max()))
     found, ideal = (_dcg(ratings.user_codes, by, gain, k) for by in (scores, gain))
     if not ideal.any():
@@ -46,15 +45,15 @@ def ndcg(model: Model, ratings: Any, k: int = 10) -> float:
 
 def weak_generalization(
     model: Model,
-    ratings: Any,
+    ratings: RatingsLike,
     n_train: int,
     n_draws: int = 10,
     *,
     k: int = 10,
     inverted: bool = False,
     random_state: int = 0,
-    user_features: Any = None,
-    item_features: Any = None,
+    user_features: Features | None = None,
+    item_features: Features | None = None,
 ) -> pd.DataFrame:
     """Fit on `n_train` random ratings of each user, and rank that user's other ratings.
 
@@ -90,7 +89,7 @@ def weak_generalization(
 
 def strong_generalization(
     model: Model,
-    ratings: Any,
+    ratings: RatingsLike,
     n_train: int,
     n_draws: int = 10,
     *,
@@ -98,8 +97,8 @@ def strong_generalization(
     n_test_users: int = 100,
     min_item_ratings: int = 50,
     random_state: int = 0,
-    user_features: Any = None,
-    item_features: Any = None,
+    user_features: Features | None = None,
+    item_features: Features | None = None,
 ) -> pd.DataFrame:
     """Fit without the most active users, fold in `n_train` ratings of each, and rank the rest.
 
@@ -130,8 +129,13 @@ def strong_generalization(
     return _table(draw, n_draws, random_state)
 
 
-def _beside_item_mean(model: Model, train: Ratings, *features: Any) -> list[Model]:
-    return [clone(model).fit(train, *features), ItemAverage(damping=DAMPING).fit(train)]
+def _beside_item_mean(
+    model: Model, train: Ratings, users: Features | None, items: Features | None
+) -> list[Model]:
+    models: list[Model] = [clone(model), ItemAverage(damping=DAMPING)]
+    for fresh in models:
+        fresh.lists = False  # only rated items are ranked
+    return [models[0].fit(train, users, items), models[1].fit(train)]
 
 
 def _table(draw: Callable[[int], Iterable[float]], n_draws: int, first_seed: int) -> pd.DataFrame:
@@ -140,7 +144,7 @@ def _table(draw: Callable[[int], Iterable[float]], n_draws: int, first_seed: int
     return pd.DataFrame([list(draw(seed)) for seed in seeds], seeds, ["model", "item_mean"])
 
 
-def _dcg(users: Any, scores: Any, gain: Any, k: int) -> Any:
+def _dcg(users: Array, scores: Array, gain: Array, k: int) -> Array:
     """Each user's discounted gain in the top k, where tied items share their mean gain."""
     order = np.lexsort((gain, -scores, users))
     users, scores = users[order], scores[order]

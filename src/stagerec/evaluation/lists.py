@@ -1,18 +1,21 @@
 """The quality of top-N lists drawn from the whole catalogue."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from ..core.ratings import as_ratings
-from ..core.rows import ITEM
-from ..model import Model
-from ..serving.top_n import Order, high_rating
+from ..core.arrays import Array
+from ..core.ratings import RatingsLike, as_ratings
+from ..members.rating.base import Model
+from ..serving.top_n import Order
 
 
 def top_n_metrics(
-    model: Model, test: Any, n: int = 10, *, threshold: float | None = None, order: Order = "auto"
+    model: Model,
+    test: RatingsLike,
+    n: int = 10,
+    *,
+    threshold: float | None = None,
+    order: Order = "auto",
 ) -> dict[str, float]:
     """Precision, recall, NDCG and coverage of ``model.recommend`` over the whole catalogue.
 
@@ -36,8 +39,8 @@ def top_n_metrics(
         discount ``1 / log2(rank + 1)``), each a mean over users, and "coverage", the share of
         the model's items that are in some list.
     """
-    test, data = as_ratings(test), model._data()
-    threshold = high_rating(data.scale) if threshold is None else threshold
+    test, schema = as_ratings(test), model.fitted_state().schema
+    threshold = schema.rating_scale().liked if threshold is None else threshold
     if not (test.values >= threshold).any():
         raise ValueError(f"no test rating reaches the threshold of {threshold:g}")
     liked = test.take(test.values >= threshold)
@@ -52,9 +55,9 @@ def top_n_metrics(
         "precision": float(hit.sum() / n / liked.n_users),
         "recall": float((1 / n_relevant[users[hit]]).sum() / liked.n_users),
         "ndcg": float(gains.sum() / liked.n_users),
-        "coverage": lists["item"].nunique() / len(data.ids[ITEM]),
+        "coverage": lists["item"].nunique() / len(schema.items),
     }
 
 
-def _discount(ranks: Any) -> Any:
-    return 1 / np.log2(ranks + 1)
+def _discount(ranks: Array) -> Array:
+    return np.asarray(1 / np.log2(ranks + 1))

@@ -1,18 +1,17 @@
 """Errors of predicted ratings."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
+from ..blend.base import Blend
 from ..core.arrays import Doubles
 from ..core.checks import as_column
 from ..core.numbers import as_numbers
-from ..core.ratings import Ratings, as_ratings
+from ..core.ratings import Ratings, RatingsLike, as_ratings
 from ..core.rows import ITEM, USER
-from ..model import Model
+from ..members.rating.base import Model
 
 
 def rmse(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
@@ -26,7 +25,7 @@ def mae(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
     return float(np.abs(_errors(actual, predicted)).mean())
 
 
-def evaluate(model: Model, test: Any) -> pd.DataFrame:
+def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
     """RMSE and MAE of a fitted model on test ratings, over all rows and by kind of row.
 
     A user or item is cold if the model has no rating of it. A row that is cold on both sides
@@ -38,13 +37,14 @@ def evaluate(model: Model, test: Any) -> pd.DataFrame:
         Columns model, rows ("all", "warm", "cold user" or "cold item"), count, rmse and mae.
         Kinds without rows are left out. A blend comes first, followed by each of its members.
     """
-    test, data = as_ratings(test), model._data()
+    test, state = as_ratings(test), model.fitted_state()
     users, items = test.users.labels[test.user_codes], test.items.labels[test.item_codes]
     predictions = [(type(model).__name__, model.predict(users, items, test.timestamps))]
-    if hasattr(model, "predict_members"):
-        predictions += model.predict_members(users, items, test.timestamps).items()
-    cold_user = data.counts(USER)[data.encode(USER, users)] == 0
-    cold_item = data.counts(ITEM)[data.encode(ITEM, items)] == 0
+    if isinstance(model, Blend):
+        members = model.predict_members(users, items, test.timestamps)
+        predictions += [(name, members[name].to_numpy()) for name in model.member_names_]
+    cold_user = state.rating_counts(USER, users) == 0
+    cold_item = state.rating_counts(ITEM, items) == 0
     kinds = {
         "all": np.ones(len(test), bool),
         "warm": ~(cold_user | cold_item),

@@ -1,63 +1,62 @@
 """Tables of user or item attributes, turned into centred numeric columns."""
 
 import logging
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..core.arrays import Codes
 from ..core.checks import refuse_rows
 from ..core.columns import is_frame
 from ..core.ids import IdIndex
 from ..core.names import id_columns, usual_columns
-from ..core.storable import Storable
-from .encodings import learn_encodings
+from ..core.records import stored
+from ..core.schema import Encoder, Features
+from .encodings import LevelEncoding, NumberEncoding, learn_encodings
 
 MAX_WIDTH = 256
 logger = logging.getLogger("stagerec")
 
 
-class FeatureEncoder(Storable):
+class FeatureEncoder(Encoder, saved_as="feature-encoder"):
     """Learns from a table of attributes how to turn its rows, and later ones, into numbers.
 
     Every output is centred, so a row of zeros means "average or unknown". Numbers and dates
     become normal scores of unit variance, and categories become indicators. Constants,
     near-unique text and rare levels are dropped; of the rest, the `MAX_WIDTH` outputs that
     describe the most rows are kept.
-
-    Parameters
-    ----------
-    table : pandas or polars data frame
-        Indexed by id, or with an id column of a usual name.
-
-    Attributes
-    ----------
-    names : list of str
-        The name of each output column.
-    groups : ndarray of int32
-        The source column of each output column, counting only the columns used.
     """
 
-    def __init__(self, table: Any) -> None:
+    encodings: list[NumberEncoding | LevelEncoding] = stored("encodings")
+
+    @classmethod
+    def learn(cls, table: Features) -> Self:
+        """`table` is indexed by id, or has an id column of a usual name."""
         _, columns = _by_id(table)
         learned = [found for name in columns for found in learn_encodings(name, columns[name])]
         support = np.array([count for found in learned for count in found.support])
         kept = np.argsort(-support, kind="stable")[:MAX_WIDTH]
         owners = np.repeat(np.arange(len(learned)), [len(found.support) for found in learned])
         widths = np.bincount(owners[kept], minlength=len(learned))
-        self.encodings = [e.first(int(n)) for e, n in zip(learned, widths, strict=True) if n]
-        self.names = [name for encoding in self.encodings for name in encoding.names]
-        sources = [encoding.column for encoding in self.encodings for _ in encoding.names]
-        self.groups = pd.factorize(np.array(sources, object))[0].astype(np.int32)
-        if unused := [name for name in columns if name not in sources]:
+        encodings = [e.first(int(n)) for e, n in zip(learned, widths, strict=True) if n]
+        used = {encoding.column for encoding in encodings}
+        if unused := [name for name in columns if name not in used]:
             logger.info("ignored constant or near-unique feature columns: %s", unused[:30])
+        return cls(encodings)
 
-    def _check_state(self) -> None:
-        if not len(self.groups) == len(self.names) == sum(len(e.names) for e in self.encodings):
-            raise ValueError("the feature columns do not match their names")
+    @property
+    def names(self) -> list[str]:
+        """The name of each output column."""
+        return [name for encoding in self.encodings for name in encoding.names]
 
-    def transform(self, table: Any) -> tuple[IdIndex, NDArray[np.float32]]:
+    @property
+    def groups(self) -> Codes:
+        sources = [encoding.column for encoding in self.encodings for _ in encoding.names]
+        return pd.factorize(np.array(sources, object))[0].astype(np.int32)
+
+    def transform(self, table: Features) -> tuple[IdIndex, NDArray[np.float32]]:
         """The ids of a table and their features; row k belongs to code k."""
         index, columns = _by_id(table)
         if absent := sorted({encoding.column for encoding in self.encodings} - set(columns)):

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +11,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from ..core.arrays import Doubles
 from ..core.dates import day_comes_first, parse_dates
 from ..core.numbers import GAPS, parse_number, parse_numbers
-from ..core.storable import Storable
+from ..core.records import Record, stored
 
 _MIN_COUNT = 5
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories
@@ -21,24 +23,33 @@ _BETWEEN_LEVELS = re.compile("[|;,]|' '")  # the last is in a printed NumPy arra
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-class NumberEncoding(Storable):
+class NumberEncoding(Record, saved_as="number-encoding"):
     """Numbers or dates as normal scores of their ranks, which tames skew and outliers.
 
     A column with two values becomes one centred indicator.
     """
 
-    def __init__(self, column: str, numbers: NDArray[np.float64], dayfirst: bool | None) -> None:
-        self.column, self.names = column, [column]
-        self.dayfirst = dayfirst  # None unless the column holds dates
+    column: str = stored("column")
+    dayfirst: bool | None = stored("dayfirst")  # None unless the column holds dates
+    knots: Doubles = stored("knots")
+    scores: Doubles = stored("scores")
+    support: list[int] = stored("support")  # the rows that each output describes
+
+    @classmethod
+    def learn(cls, column: str, numbers: Doubles, dayfirst: bool | None) -> Self:
         numbers = np.sort(numbers)
         rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
-        self.support = [rare] if rare >= _MIN_COUNT else []
-        self.knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
-        ranks = numbers.searchsorted(self.knots) + numbers.searchsorted(self.knots, "right")
+        knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
+        ranks = numbers.searchsorted(knots) + numbers.searchsorted(knots, "right")
         binary = len(np.unique(numbers)) <= 2
         scores = np.arange(len(ranks), dtype=float) if binary else ndtri(ranks / (2 * len(numbers)))
-        encoded = np.interp(numbers, self.knots, scores)
-        self.scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
+        encoded = np.interp(numbers, knots, scores)
+        scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
+        return cls(column, dayfirst, knots, scores, [rare] if rare >= _MIN_COUNT else [])
+
+    @property
+    def names(self) -> list[str]:
+        return [self.column]
 
     def first(self, width: int) -> Self:
         return self
@@ -49,49 +60,61 @@ class NumberEncoding(Storable):
         return encoded.astype(np.float32)[:, None]
 
 
-class LevelEncoding(Storable):
+class LevelEncoding(Record, saved_as="level-encoding"):
     """Categories, one or several to a cell, as centred indicators; the most frequent first."""
 
-    def __init__(self, column: str, cells: NDArray[Any], codes: bool) -> None:
-        self.column, self.codes = column, codes
-        positions, level_sets = self._level_sets(cells)
+    column: str = stored("column")
+    codes: bool = stored("codes")  # whether the levels are whole numbers
+    flag: bool = stored("flag")  # ticked or left blank, so that a blank is no gap
+    levels: list[str] = stored("levels")
+    shares: Doubles = stored("shares")
+    support: list[int] = stored("support")
+
+    @classmethod
+    def learn(cls, column: str, cells: NDArray[Any], codes: bool) -> Self:
+        positions, level_sets = _level_sets(cells, codes)
         counts: Counter[str] = Counter()
-        for levels, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
-            counts.update(dict.fromkeys(levels, count))
-        self.flag = len(counts) == 1  # ticked or left blank, so a blank is no gap
-        known = int(self._known(level_sets)[positions].sum())
+        for found, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
+            counts.update(dict.fromkeys(found, count))
+        flag = len(counts) == 1
+        known = int(_known(level_sets, flag)[positions].sum())
         near_unique = len(counts) > counts.total() / 2
         useful = [level for level, count in counts.items() if _MIN_COUNT <= count < known]
-        self.levels = [] if near_unique else sorted(useful, key=lambda x: (-counts[x], x))
-        self.support = [counts[level] for level in self.levels]
-        self.shares = np.array(self.support) / max(known, 1)
+        levels = [] if near_unique else sorted(useful, key=lambda x: (-counts[x], x))
+        support = [counts[level] for level in levels]
+        return cls(column, codes, flag, levels, np.array(support) / max(known, 1), support)
 
     @property
     def names(self) -> list[str]:
         return [f"{self.column}={level}" for level in self.levels]
 
     def first(self, width: int) -> Self:
-        self.levels, self.support = self.levels[:width], self.support[:width]
-        self.shares = self.shares[:width]
-        return self
+        return replace(
+            self,
+            levels=self.levels[:width],
+            shares=self.shares[:width],
+            support=self.support[:width],
+        )
 
     def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
-        positions, level_sets = self._level_sets(_tidy(cells))
+        positions, level_sets = _level_sets(_tidy(cells), self.codes)
         place = {level: k for k, level in enumerate(self.levels)}
         encoded = np.zeros((len(level_sets), len(place)), np.float32)
         for row, levels in zip(encoded, level_sets, strict=True):
             row[[place[level] for level in levels if level in place]] = 1
-        encoded[self._known(level_sets)] -= self.shares
+        encoded[_known(level_sets, self.flag)] -= self.shares
         return encoded[positions]
 
-    def _level_sets(self, cells: NDArray[Any]) -> tuple[NDArray[np.intp], list[set[str]]]:
-        """Each row's position among the distinct cells, and the levels in each of those."""
-        cells = parse_numbers(cells) if self.codes else cells
-        positions, distinct = pd.factorize(cells, use_na_sentinel=False)
-        return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
 
-    def _known(self, level_sets: list[set[str]]) -> NDArray[np.bool_]:
-        return np.array([self.flag or bool(levels) for levels in level_sets], bool)
+def _level_sets(cells: NDArray[Any], codes: bool) -> tuple[NDArray[np.intp], list[set[str]]]:
+    """Each row's position among the distinct cells, and the levels in each of those."""
+    cells = parse_numbers(cells) if codes else cells
+    positions, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
+
+
+def _known(level_sets: list[set[str]], flag: bool) -> NDArray[np.bool_]:
+    return np.array([flag or bool(levels) for levels in level_sets], bool)
 
 
 def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | LevelEncoding]:
@@ -103,12 +126,12 @@ def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | L
         numbers = numbers[np.isfinite(numbers)]
         distinct = np.unique(numbers)
         if len(numbers) > 0.9 * present and len(distinct) > 1:
-            encoding = NumberEncoding(column, numbers, dayfirst)
+            encoding = NumberEncoding.learn(column, numbers, dayfirst)
             codes = (
                 dayfirst is None and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
             )
-            return [encoding, LevelEncoding(column, cells, codes)] if codes else [encoding]
-    return [LevelEncoding(column, cells, codes=False)]
+            return [encoding, LevelEncoding.learn(column, cells, codes)] if codes else [encoding]
+    return [LevelEncoding.learn(column, cells, codes=False)]
 
 
 def _tidy(cells: NDArray[Any]) -> NDArray[Any]:

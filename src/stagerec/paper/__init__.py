@@ -1,1 +1,1 @@
-"""The combiners of Lee, Sun, Kim and Lebanon (2012), Table 1 and eq. 7."""
+"""The combiners, the study and the figures of Lee, Sun, Kim and Lebanon (2012)."""

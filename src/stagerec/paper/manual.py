@@ -1,80 +1,68 @@
 """Weights that are linear in hand-made features: FWLS and STAGE."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from ..blend.combiner import stage_terms, with_offset
-from ..blend.held_out import Evidence, HeldOut
-from ..blend.stagewise import Problem
-from ..blend.statistics import STATISTICS
-from ..core.arrays import Floats
-from ..core.storable import Storable
-from .constant import ConstantWeights
-from .stages import Stages
+from ..blend.losses import Loss
+from ..blend.rating.held_out import MetaFeatures
+from ..blend.rating.statistics import STATISTICS
+from ..blend.rating.weights import Weights
+from ..core.arrays import (
+    Floats,
+    as_floats,
+)
+from ..core.contract import UserStates
+from ..core.records import Record, stored
 
 FEATURE_NAMES = ("everywhere", *(f"per standard deviation of {name}" for name in STATISTICS))
 
 
-class ManualFeatures(Storable):
+class ManualFeatures(Record, saved_as="manual-features"):
     """1 and the `STATISTICS`, standardized and kept to the range that the weights learned from."""
 
-    def __init__(self, evidence: Evidence) -> None:
-        table = evidence.statistics
-        self.low, self.high = table.min(axis=0), table.max(axis=0)
-        self.mean = table.mean(axis=0, dtype=np.float64).astype(np.float32)
-        self.spread = table.std(axis=0) + 1e-3
+    low: Floats = stored("low")
+    high: Floats = stored("high")
+    mean: Floats = stored("mean")
+    spread: Floats = stored("spread")
 
-    def of(self, evidence: Evidence) -> Floats:
-        scaled = (np.clip(evidence.statistics, self.low, self.high) - self.mean) / self.spread
-        return np.column_stack([np.ones(len(evidence), np.float32), scaled])
+    @classmethod
+    def measure(cls, meta: MetaFeatures) -> Self:
+        table = meta.statistics
+        mean = as_floats(table.mean(axis=0, dtype=np.float64))
+        return cls(table.min(axis=0), table.max(axis=0), mean, table.std(axis=0) + 1e-3)
 
+    def of(self, meta: MetaFeatures) -> Floats:
+        scaled = (np.clip(meta.statistics, self.low, self.high) - self.mean) / self.spread
+        return np.column_stack([np.ones(len(meta), np.float32), scaled])
 
-class FeatureWeights(ConstantWeights):
-    """One ridge regression on every product of a feature and a term."""
-
-    def _learn(self, held: HeldOut, names: list[str]) -> None:
-        super()._learn(held, names)
-        self.features_, terms = ManualFeatures(held.evidence), stage_terms(self.start_)
-
-        def products(evidence: Evidence) -> Floats:
-            basis = with_offset(evidence) @ terms.T
-            table = self.features_.of(evidence)[:, :, None] * basis[:, None, :]
-            return table.reshape(len(evidence), len(FEATURE_NAMES) * len(terms))
-
-        self.slopes_ = self._ridge(held, products).reshape(-1, len(terms)) @ terms
-
-    def _weights(self, evidence: Evidence) -> Floats:
-        weights: Floats = self.start_ + self.features_.of(evidence) @ self.slopes_
-        return weights
+    def times_terms(self, meta: MetaFeatures, terms: Floats) -> Floats:
+        """Every product of a feature and one of the `stage_terms`."""
+        table = self.of(meta)[:, :, None] * (meta.with_offset() @ terms.T)[:, None, :]
+        return table.reshape(len(meta), len(FEATURE_NAMES) * len(terms))
 
 
-class ManualStages(Stages, FeatureWeights):
-    """The same products, added one at a time and with replacement."""
+class LinearWeights(Weights, saved_as="linear-weights"):
+    start: Floats = stored("start")
+    features: ManualFeatures = stored("features")
+    slopes: Floats = stored("slopes")
 
-    def _learn(self, held: HeldOut, names: list[str]) -> None:
-        self._begin(held, names)
-        self.features_ = ManualFeatures(held.evidence)
-        listed = Listed(np.ascontiguousarray(self.features_.of(held.evidence).T))
-        stages = self._search(held, names, lambda: [(listed, int)], FEATURE_NAMES.__getitem__)
-        self.slopes_ = np.zeros((len(FEATURE_NAMES), len(names) + 1), np.float32)
-        terms = stage_terms(self.start_)
-        for stage in stages:
-            self.slopes_[stage.feature] += stage.beta * terms[stage.column]
+    def at(self, users: UserStates, meta: MetaFeatures) -> Floats:
+        return self.start + self.features.of(meta) @ self.slopes
 
 
 @dataclass
 class Listed:
-    """Candidates given as (features, rows), for problems that share a basis and weights."""
+    """Candidates given as (features, rows), for losses that share a basis and curvatures."""
 
     values: Floats
     denominators: Floats | None = field(default=None, init=False)
 
-    def sums(self, problem: Problem) -> tuple[Floats, Floats]:
+    def sums(self, loss: Loss) -> tuple[Floats, Floats]:
         if self.denominators is None:
-            self.denominators = (self.values**2 @ problem.squares)[:, : problem.n_basis]
-        return (self.values * problem.weighted_residuals) @ problem.columns.T, self.denominators
+            self.denominators = (self.values**2 @ loss.squares)[:, : loss.n_basis]
+        return (self.values * loss.gradients) @ loss.columns.T, self.denominators
 
     def feature(self, k: int) -> Floats:
-        feature: Floats = self.values[k]
-        return feature
+        return as_floats(self.values[k])

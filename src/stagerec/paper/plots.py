@@ -1,30 +1,34 @@
 """The paper's three figures, for any data and model. Each function returns a matplotlib figure."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from ..blend.base import Blend
-from ..core.arrays import Floats
+from ..core.arrays import Array, Floats
 from ..core.checks import check_counts
-from ..core.ratings import as_ratings
-from ..core.rows import ITEM, USER
-from ..core.training import SIDE_NAMES, Pairs
-from ..model import Model
-from .study.trials import COMBINERS
+from ..core.contract import Pairs
+from ..core.ratings import RatingsLike, as_ratings
+from ..core.rows import ITEM, SIDE_NAMES, USER, opposite
+from ..core.threads import threads
+from ..members.rating.base import Model
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 NEEDS_MATPLOTLIB = "plots need matplotlib: pip install matplotlib"
 MAX_SHOWN, N_PARTNERS = 2000, 50  # users or items on an axis, and pairs averaged for each
+BLENDS = ("SINGLE", "CONST", "FWLS", "STAGE", "FEAT", "StagewiseBlend")
 SWEEP_LABELS = {"users": "User count", "items": "Item count", "density": "Density"}
 
 
 def plot_error_by_count(
-    models: Mapping[str, Model] | Sequence[Model], test: Any, side: str = "item", n_bins: int = 12
+    models: Mapping[str, Model] | Sequence[Model],
+    test: RatingsLike,
+    side: str = "item",
+    n_bins: int = 12,
 ) -> "Figure":
     """Figure 1: mean absolute error against the number of training ratings of the item or user.
 
@@ -48,8 +52,7 @@ def plot_error_by_count(
     frame, index = as_ratings(test).to_frame(), SIDE_NAMES.index(side)
     figure, ((axes,),) = _grid(1, 1, (6.4, 4))
     for label, model in labelled:
-        data = model._data()
-        counts = data.counts(index)[data.encode(index, frame[side])]
+        counts = model.fitted_state().rating_counts(index, frame[side])
         errors = (frame["rating"] - model.predict(frame)).abs()
         bins = pd.cut(np.log1p(counts), n_bins, labels=False)
         means = pd.DataFrame({"count": counts, "error": errors}).groupby(bins).mean()
@@ -75,7 +78,7 @@ def plot_sweeps(sweeps: pd.DataFrame, methods: Sequence[str] | None = None) -> "
         raise ValueError(f"sweeps lacks the columns {', '.join(sorted(missing))}")
     known = list(sweeps["method"].unique())
     if methods is None:
-        methods = [name for name in known if name in (*COMBINERS, "StagewiseBlend")] or known
+        methods = [name for name in known if name in BLENDS] or known
     _check_names(methods, known, "methods")
     figure, (panels,) = _grid(1, 3, (11, 3.6))
     for axes, (varied, label) in zip(panels, SWEEP_LABELS.items(), strict=True):
@@ -127,13 +130,14 @@ def plot_weights(blend: Blend, members: Sequence[str] | None = None) -> "Figure"
 
 
 def _average_weights(blend: Blend, side: int) -> Floats:
-    data, rng = blend._data(), np.random.default_rng(0)
+    state, rng = blend.fitted_state(), np.random.default_rng(0)
     own, partners = (
-        rng.permutation(np.flatnonzero(data.counts(s)))[:limit].astype(np.int32)
-        for s, limit in ((side, MAX_SHOWN), (1 - side, N_PARTNERS))
+        rng.permutation(np.flatnonzero(state.data.ratings(s).counts))[:limit].astype(np.int32)
+        for s, limit in ((side, MAX_SHOWN), (opposite(side), N_PARTNERS))
     )
-    codes = {side: own.repeat(len(partners)), 1 - side: np.tile(partners, len(own))}
-    _, weights = blend._terms(Pairs(codes[USER], codes[ITEM]))
+    codes = {side: own.repeat(len(partners)), opposite(side): np.tile(partners, len(own))}
+    with threads(blend.n_jobs):
+        _, weights = blend.fitted_predictor().terms(state.users, Pairs(codes[USER], codes[ITEM]))
     averages: Floats = weights[:, :-1].reshape(len(own), len(partners), -1).mean(axis=1)
     return averages
 
@@ -143,7 +147,7 @@ def _check_names(names: Sequence[str], known: list[str], what: str) -> None:
         raise ValueError(f"{what} must be a list of some of {', '.join(known)}, not {names!r}")
 
 
-def _grid(n_rows: int, n_columns: int, size: tuple[float, float]) -> tuple["Figure", Any]:
+def _grid(n_rows: int, n_columns: int, size: tuple[float, float]) -> tuple["Figure", Array]:
     try:
         from matplotlib.figure import Figure
     except ImportError as error:

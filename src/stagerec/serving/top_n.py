@@ -1,215 +1,123 @@
 """The best few items for each user, in blocks of users so that memory stays bounded."""
 
-import logging
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from collections.abc import Callable
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy import sparse
-from scipy.special import expit
 
-from .._kernels import select
-from ..core.arrays import Codes, Floats
-from ..core.checks import check_counts, check_memory
-from ..core.columns import frame_columns, is_frame
-from ..core.ids import IdIndex, as_ids
-from ..core.ratings import Ratings
-from ..core.rows import ITEM, USER
+from ..core.arrays import Array, Codes, Floats
+from ..core.checks import ColumnLike, check_counts, check_memory
+from ..core.contract import Choice, Pairs, Predictor, Ranker, UserStates
+from ..core.dataset import Histories
+from ..core.ids import as_ids
+from ..core.records import stored_input
+from ..core.rows import ITEM, USER, Rows
 from ..core.threads import even_ranges, run
-from ..core.training import Pairs, Scale, TrainingSet
-
-if TYPE_CHECKING:
-    from ..model import Model
+from .filters import Filter, ItemSets, ItemsLike
+from .state import ModelState
 
 Order = Literal["auto", "picks", "rating"]
-Cells = tuple[NDArray[Any], Codes]  # rows of a block, and items
-
-SHORTLIST = 2.5  # items rescored for each one returned
-LIKING_SLOPE, LIKING_OFFSET = 1.25, 0.6  # the log odds of a high rating, per standard deviation
-LEAST_PICK = 1e-6  # above 0, so that the chance of a high rating still orders unlikely picks
-SIMILARITY_DAMPING = 10  # ratings
+BYTES_PER_ROW = 80  # of a table of lists, while it is put together
 
 
-def high_rating(scale: Scale) -> float:
-    """The least rating that counts as liking: the top quarter of the scale, so 4 on 1 to 5."""
-    return scale.low + 0.75 * (scale.high - scale.low)
+class RatingOrder(Ranker):
+    """Orders items by their unclipped predicted rating."""
+
+    predictor: Predictor = stored_input("predictor")
+
+    def rank(
+        self, histories: Histories, users: UserStates, choice: Choice, n: int
+    ) -> tuple[Codes, Floats]:
+        if (candidates := choice.candidates) is None:
+            scores = self.predictor.predict_block(users, histories.codes, choice.n_items)
+            scores = np.require(scores, np.float32, ["C", "W", "O"])
+        else:
+            scores = np.zeros((len(histories), choice.n_items), np.float32)
+            rows, items = candidates.owners(), candidates.indices
+            scores[rows, items] = self.predictor.predict_all(
+                users, Pairs(histories.codes[rows], items)
+            )
+        check_finite(scores, self.predictor)
+        items = choice.best(scores, n)
+        return items, np.take_along_axis(scores, items, 1)
+
+
+def check_finite(scores: Floats, source: object) -> None:
+    if not np.isfinite(scores).all():
+        raise ValueError(f"{type(source).__name__} has diverged: a prediction is not finite")
 
 
 def recommend(
-    model: "Model", users: Any, n: int, candidates: Any, exclude: Any, order: Order
+    state: ModelState,
+    ranker: Ranker,
+    users: ColumnLike | None,
+    n: int,
+    candidates: ItemsLike | None,
+    exclude: ItemsLike | None,
 ) -> pd.DataFrame:
-    """See `Model.recommend`."""
+    """Columns user, item, rank, score and, if the model predicts ratings, predicted_rating."""
     check_counts(n=n)
-    if order not in get_args(Order):
-        raise ValueError(f"order must be one of {get_args(Order)}, got {order!r}")
-    data = model.data_
-    labels = data.ids[USER].labels if users is None else as_ids(users, "user id")
+    schema, n = state.schema, min(n, state.schema.shape[ITEM])
+    labels = schema.users.labels if users is None else as_ids(users, "user id")
     if candidates is None:
-        check_memory(80 * len(labels) * min(n, data.shape[ITEM]), "a table of these lists")
-    ranker = _Ranker(
-        model,
-        data.encode(USER, labels),
-        min(n, data.shape[ITEM]),
-        None if candidates is None else _ItemSets(data, labels, candidates, "candidates"),
-        None if exclude is None else _ItemSets(data, labels, exclude, "exclude"),
-    )
-    if order == "picks" or (order == "auto" and hasattr(model, "picks_")):
-        rank_block = ranker.by_picks(model._picks._pick_block)
+        check_memory(BYTES_PER_ROW * len(labels) * n, "a table of these lists")
+    codes = schema.encode(USER, labels)
+    allowed = None if candidates is None else ItemSets(schema, labels, candidates, "candidates")
+    banned = None if exclude is None else ItemSets(schema, labels, exclude, "exclude")
+
+    def rank_block(block: slice) -> tuple[Codes, Floats]:
+        histories = state.data.histories(codes[block])
+        excluded = [ranker.seen(histories), *([banned.of(block)] if banned else [])]
+        choice = Filter(state.item_counts, allowed.of(block) if allowed else None, excluded)
+        return ranker.rank(histories, state.users, choice, n)
+
+    rows, items, ranks, scores = _ranked(state, rank_block, len(labels))
+    columns = {"user": labels[rows], "item": schema.decode(ITEM, items), "rank": ranks}
+    if state.predictor is None:
+        return pd.DataFrame(columns | {"score": scores.astype(np.float64)}, copy=False)
+    scale = schema.rating_scale()
+    if isinstance(ranker, RatingOrder):
+        predictions, columns["score"] = scores, scale.restore(scores)
     else:
-        rank_block = ranker.by_rating if order == "rating" else ranker.by_rating_or_popularity
-    frame = _lists(data, rank_block, labels, ["user", "item", "rank", "score", "predicted_rating"])
-    return frame.assign(predicted_rating=data.scale.clip(frame["predicted_rating"].to_numpy()))
+        predictions = state.predictor.predict_all(state.users, Pairs(codes[rows], items))
+        columns["score"] = scores.astype(np.float64)
+    return pd.DataFrame(columns | {"predicted_rating": scale.ratings(predictions)}, copy=False)
 
 
-def similar_items(model: "Model", items: Any, n: int) -> pd.DataFrame:
-    """See `Model.similar_items`."""
+def similar_items(state: ModelState, ranker: Ranker, items: ColumnLike, n: int) -> pd.DataFrame:
+    """Columns item, similar_item, rank and similarity."""
     check_counts(n=n)
-    data, labels = model.data_, as_ids(items, "item id")
-    codes = data.encode(ITEM, labels)
+    labels = as_ids(items, "item id")
+    codes = state.schema.encode(ITEM, labels)
     if not codes.all():
         raise ValueError(f"the model does not know the item {labels.item(codes.argmin())!r}")
-    directions, counts = model._picks._directions, data.counts(ITEM)
-    # The audience of a rarely rated item is like any other's only by chance.
-    trust = ((counts + 1) / (counts + 1 + SIMILARITY_DAMPING)).astype(np.float32)
 
-    def rank_block(block: slice) -> list[NDArray[Any]]:
-        scores = directions[codes[block]] @ directions.T * trust
-        scores[:, 0] = scores[np.arange(len(scores)), codes[block]] = -np.inf
-        best = _best(scores, min(n, len(counts)), counts)
-        return [best, np.take_along_axis(scores, best, 1)]
+    def rank_block(block: slice) -> tuple[Codes, Floats]:
+        scores, own = ranker.similarities(codes[block]), codes[block]
+        starts = np.arange(len(own) + 1, dtype=np.int32)
+        themselves = Rows(starts, own, np.ones(len(own), np.float32), scores.shape[1])
+        best = Filter(state.item_counts, None, [themselves]).best(scores, n)
+        return best, np.take_along_axis(scores, best, 1)
 
-    return _lists(data, rank_block, labels, ["item", "similar_item", "rank", "similarity"])
-
-
-class _ItemSets:
-    """Items for each requested user: one list for all, or each user's own."""
-
-    def __init__(self, data: TrainingSet, users: NDArray[Any], given: Any, what: str) -> None:
-        given = given.to_frame() if isinstance(given, Ratings) else given
-        if isinstance(given, Mapping):
-            pairs = [(user, item) for user in given for item in as_ids(given[user], "item id")]
-            given = pd.DataFrame(pairs, columns=["user", "item"], dtype=object)
-        if is_frame(given):
-            columns = frame_columns(given, user=None, item=None)
-            owners, rows = IdIndex.factorize(columns["user"], "user id")
-            items, n_sets = data.encode(ITEM, columns["item"]), len(owners)
-            self._set_of = owners.lookup(users)  # -1 is the last set, which is empty
-        else:
-            given = as_ids(given, "item id")
-            if given.dtype == bool:
-                raise ValueError(f"{what} must be item ids, not a mask of True and False")
-            items, n_sets = data.encode(ITEM, given), 1
-            rows, self._set_of = np.zeros_like(items), np.zeros(len(users), np.int32)
-        if n_unknown := np.count_nonzero(items == 0):
-            logging.getLogger("stagerec").info("%s: ignored %d unknown items", what, n_unknown)
-        entries = np.ones(len(items), bool), (rows, items)
-        self._sets = sparse.csr_array(entries, (n_sets + 1, data.shape[ITEM]))
-
-    def cells(self, block: slice) -> Cells:
-        sets = self._sets[self._set_of[block]].tocoo()
-        return sets.row, sets.col.astype(np.int32, copy=False)
+    rows, similar, ranks, scores = _ranked(state, rank_block, len(labels))
+    columns = {"item": labels[rows], "similar_item": state.schema.decode(ITEM, similar)}
+    return pd.DataFrame(columns | {"rank": ranks, "similarity": scores.astype(np.float64)})
 
 
-@dataclass
-class _Ranker:
-    """Each way to rank maps a block of `users` to items (or -1), scores and predicted ratings."""
+def _ranked(
+    state: ModelState, rank_block: Callable[[slice], tuple[Codes, Floats]], n_lists: int
+) -> list[Array]:
+    """For each listed item: the number of its list, its code, its rank and its score."""
 
-    model: "Model"
-    users: Codes
-    n: int
-    candidates: _ItemSets | None
-    exclude: _ItemSets | None
-
-    def by_rating(self, block: slice) -> list[NDArray[Any]]:
-        data, users = self.model.data_, self.users[block]
-        if self.candidates is None:
-            scores = np.require(self.model._predict_block(users), np.float32, ["C", "W", "O"])
-            self.model._check_finite(scores)
-        else:
-            scores = np.zeros((len(users), data.shape[ITEM]), np.float32)
-            rows, items = self.candidates.cells(block)
-            scores[rows, items] = self.model._scores(Pairs(users[rows], items))
-        items = self._best_allowed(scores, block, self.n)
-        ratings = data.scale.restore(np.take_along_axis(scores, items, 1))
-        return [items, ratings, ratings]
-
-    def by_rating_or_popularity(self, block: slice) -> list[NDArray[Any]]:
-        """As `by_rating`, but a user without ratings chooses among the most rated items."""
-        data, ranked = self.model.data_, self.by_rating(block)
-        cold = data.counts(USER)[self.users[block]] == 0
-        if cold.any():
-            counts = np.tile(data.counts(ITEM).astype(np.float32), (len(cold), 1))
-            popular = self._rescored(block, counts, lambda _, scores: data.scale.restore(scores))
-            for table, other in zip(ranked, popular, strict=True):
-                table[cold] = other[cold]
-        return ranked
-
-    def by_picks(self, picks: Callable[[Codes], Floats]) -> Callable[[slice], list[NDArray[Any]]]:
-        scale = self.model.data_.scale
-        bar = scale.standardize(high_rating(scale))
-
-        def rescore(picks: Floats, scores: Floats) -> NDArray[Any]:
-            chance = expit(LIKING_SLOPE * (scores - bar) + LIKING_OFFSET)
-            return np.asarray((np.maximum(picks, 0) + LEAST_PICK) * chance)
-
-        return lambda block: self._rescored(block, picks(self.users[block]), rescore)
-
-    def _rescored(
-        self, block: slice, first: Floats, rescore: Callable[[Floats, Floats], NDArray[Any]]
-    ) -> list[NDArray[Any]]:
-        """Shortlist by `first`, then order by `rescore(first, the model's own scores)`."""
-        items = self._best_allowed(first, block, int(SHORTLIST * max(self.n, 10)))
-        listed = items >= 0
-        own = np.zeros(items.shape, np.float32)
-        own[listed] = self.model._scores(
-            Pairs(self.users[block][listed.nonzero()[0]], items[listed])
-        )
-        scores = np.where(listed, rescore(np.take_along_axis(first, items, 1), own), -np.inf)
-        best = np.argsort(-scores, axis=1, kind="stable")[:, : self.n]
-        ratings = self.model.data_.scale.restore(own)
-        return [np.take_along_axis(table, best, 1) for table in (items, scores, ratings)]
-
-    def _best_allowed(self, scores: Floats, block: slice, n: int) -> Codes:
-        """The best items that pass every filter. Overwrites the scores of the others."""
-        data = self.model.data_
-        if self.candidates is not None:
-            cells = self.candidates.cells(block)
-            kept = scores[cells]
-            scores.fill(-np.inf)
-            scores[cells] = kept
-        if self.exclude is not None:
-            scores[self.exclude.cells(block)] = -np.inf
-        seen = data.by_user.take(self.users[block])
-        scores[:, 0] = scores[seen.owners(), seen.indices] = -np.inf
-        return _best(scores, min(n, scores.shape[1]), data.counts(ITEM))
-
-
-def _best(scores: Floats, n: int, counts: Codes) -> Codes:
-    items = np.empty((len(scores), n), np.int32)
-    select.best_columns(scores, counts, items)
-    return items
-
-
-def _lists(
-    data: TrainingSet,
-    rank_block: Callable[[slice], list[NDArray[Any]]],
-    labels: NDArray[Any],
-    names: list[str],
-) -> pd.DataFrame:
-    """A frame of label, item, rank and whatever else `rank_block` gives for each item."""
-
-    def columns(block: slice) -> list[NDArray[Any]]:
-        items, *tables = rank_block(block)
-        cells = rows, places = np.nonzero(items >= 0)
-        values = [table[cells].astype(np.float64) for table in tables]
-        return [labels[block][rows], data.decode(ITEM, items[cells]), places + 1, *values]
+    def listed(block: slice) -> list[Array]:
+        items, scores = rank_block(block)
+        rows, places = np.nonzero(items >= 0)
+        return [block.start + rows, items[rows, places], places + 1, scores[rows, places]]
 
     # About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them.
-    n_items = data.shape[ITEM]
+    n_items = state.schema.shape[ITEM]
     size = max(2**20 // n_items, min(64, 2**24 // n_items), 1)
-    blocks = run(columns, even_ranges(len(labels), size) or [slice(0, 0)])
-    joined = map(np.concatenate, zip(*blocks, strict=True))
-    return pd.DataFrame(dict(zip(names, joined, strict=True)), copy=False)
+    nothing = [np.zeros(0, dtype) for dtype in (np.intp, np.int32, np.intp, np.float32)]
+    blocks = run(listed, even_ranges(n_lists, size))
+    return [np.concatenate(column) for column in zip(nothing, *blocks, strict=True)]

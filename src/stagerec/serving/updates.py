@@ -1,94 +1,129 @@
-"""Add ratings and features to a training set, and say which rows must be fitted again."""
+"""Bring new events and features into a fitted model, without learning its constants again."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Codes
-from ..core.ratings import Ratings
-from ..core.rows import ITEM, USER, placed
-from ..core.training import SIDE_NAMES, Batch, TrainingSet, coded_rows, described
+from ..core.arrays import Codes, Floats
+from ..core.contract import Part, UserStates, checked_table
+from ..core.dataset import Dataset
+from ..core.ids import IdIndex
+from ..core.interactions import Interactions
+from ..core.rows import ITEM, USER
+from ..core.schema import Features, Schema
+from ..core.tables import grown, placed
+from ..features.coding import with_features
+from .state import ModelState
+
+# An item is encoded again once it has gained this share of events, and at least this many.
+ITEM_GROWTH, LEAST_GAIN = 0.25, 2
 
 
-def merge(
-    data: TrainingSet, ratings: Ratings | None, tables: list[Any]
-) -> tuple[TrainingSet, list[Batch]]:
-    """`data` with new ratings and feature tables, and the batches to refit, in order."""
-    if data.n_ratings != data.item_counts.sum():
+def fold_in(
+    state: ModelState,
+    events: Interactions | None,
+    user_features: Features | None,
+    item_features: Features | None,
+) -> ModelState:
+    """Only users and items about which something is new are encoded again."""
+    if not state.has_all_users:
         raise ValueError("a model made by for_visitors cannot fold in; use the full model")
-    ids, features, changed = list(data.ids), [], []
-    for side in (USER, ITEM):
-        if ratings is not None:
-            ids[side] = ids[side].extended((ratings.users, ratings.items)[side])
-        ids[side], matrix, codes = _describe(data, side, ids[side], data.features[side], tables)
-        features.append(matrix)
-        changed.append(codes)
-    merged = replace(data, ids=ids, features=features)
-    n_users, n_items = merged.shape
-    rows = replace(data.by_user, n_columns=n_items)
-    users, history = np.zeros(0, np.int32), None
-
-    if ratings is not None:
-        users = merged.encode(USER, ratings.users.labels)
-        items = merged.encode(ITEM, ratings.items.labels)
-        local = np.arange(len(users), dtype=np.int32)
-        new = coded_rows(ratings, local, items, (len(users), n_items), data.scale)
-        history = rows.take(np.where(users < len(rows), users, 0)).overlaid(new)
-        merged.scale = _widened(data, ratings)
-        changed[USER] = np.union1d(changed[USER], users)
-        changed[ITEM] = np.union1d(changed[ITEM], items[_outgrown(data, items, new.indices)])
-    merged.by_user = placed(rows, n_users, users, history)
-    merged.item_counts = merged.by_user.column_counts()
-    user_batch, item_batch = (
-        [merged.batch(side, codes)] if len(codes) else [] for side, codes in enumerate(changed)
-    )
-    # Items learn from the users' new tastes, and the users then from the items.
-    return merged, user_batch + (item_batch + user_batch if item_batch else [])
+    schema = state.schema
+    if events is not None:
+        schema = schema.with_ids(USER, events.users).with_ids(ITEM, events.items)
+    state, users, items = _merged(state, schema, events, user_features, item_features)
+    counts = state.data.log.column_counts()
+    gains = counts - state.item_counts
+    least = np.where(state.item_counts > 0, LEAST_GAIN, 1)
+    outgrown = np.flatnonzero(gains >= np.maximum(ITEM_GROWTH * state.item_counts, least))
+    items = np.union1d(items, outgrown).astype(np.int32)
+    state = _encode_users(state, users)
+    if len(items):  # they learn from the users' new tastes, and the users then from them
+        state = replace(state, item_counts=placed(state.item_counts, items, counts[items]))
+        state = _encode_users(_encode_items(state, items), users)
+    return state
 
 
-def visitors(data: TrainingSet, ratings: Ratings, user_features: Any) -> TrainingSet:
-    """The items of `data` with only the users of `ratings`. Unknown items are left out."""
-    blank = data.features[USER][:1]
-    ids, features, _ = _describe(data, USER, ratings.users, blank, [user_features])
-    items = data.encode(ITEM, ratings.items.labels)
-    users = np.arange(1, ratings.n_users + 1, dtype=np.int32)
-    # Each unknown item gets a spare column of its own, which is then cut off.
-    n_items = data.shape[ITEM]
-    items = np.where(items > 0, items, n_items + np.arange(len(items), dtype=np.int32))
-    rows = coded_rows(ratings, users, items, (len(ids) + 1, n_items + len(items)), data.scale)
+def for_visitors(
+    state: ModelState, visitors: IdIndex, events: Interactions | None, features: Features | None
+) -> ModelState:
+    """The same items with only these users. Events of unknown items are left out."""
+    state = without_users(state)
+    state, _, _ = _merged(state, replace(state.schema, users=visitors), events, features, None)
+    return _encode_users(state, np.arange(1, state.schema.shape[USER], dtype=np.int32))
+
+
+def without_users(state: ModelState) -> ModelState:
+    """A model that has only the blank user, and shares all else."""
+    blank, data = np.zeros(1, np.int32), state.data
     return replace(
-        data,
-        ids=[ids, data.ids[ITEM]],
-        by_user=rows.within(n_items),
-        scale=_widened(data, ratings),
-        features=[features, data.features[ITEM]],
+        state,
+        schema=replace(state.schema, users=IdIndex(np.zeros(0, np.int64))),
+        data=Dataset(data.log.take(blank), data.user_features[blank], data.item_features),
+        users={part: table.take(blank) for part, table in state.users.items()},
+        has_all_users=False,
     )
 
 
-def _describe(data: TrainingSet, side: int, ids: Any, features: Any, tables: list[Any]) -> Any:
-    if tables[side] is not None and data.encoders[side] is None:
-        raise ValueError(f"the model was fitted without {SIDE_NAMES[side]}_features")
-    return described(ids, features, data.encoders[side], tables[side])
+def _merged(
+    state: ModelState,
+    schema: Schema,
+    events: Interactions | None,
+    user_table: Features | None,
+    item_table: Features | None,
+) -> tuple[ModelState, Codes, Codes]:
+    """The state with new data in its store, the users changed, and the items described anew.
+
+    A new user or item starts as a copy of the blank row.
+    """
+    old = state.data
+    schema, user_features, users = with_features(schema, USER, old.user_features, user_table)
+    schema, item_features, items = with_features(schema, ITEM, old.item_features, item_table)
+    users = _changed(users, old.user_features, user_features)
+    items = _changed(items, old.item_features, item_features)
+    n_users, n_items = schema.shape
+    log = replace(grown(old.log, n_users), n_columns=n_items)
+    if events is not None:
+        active = schema.encode(USER, events.users.labels)
+        before, after = log.take(active), schema.event_log(events)
+        if len(before.indices):
+            after = before.updated(after)
+            changed = np.flatnonzero(after.differs_from(before))
+            active, after = active[changed], after.take(changed)
+        log, users = placed(log, active, after), np.union1d(users, active)
+    state = replace(
+        state,
+        schema=schema,
+        data=Dataset(log, user_features, item_features),
+        item_counts=grown(state.item_counts, n_items),
+        users={part: table.grown(n_users) for part, table in state.users.items()},
+    )
+    if n_items > old.shape[ITEM]:
+        state = state.with_parts(lambda part, _: replace(part, items=part.items.grown(n_items)))
+    return state, users, items
 
 
-def _outgrown(data: TrainingSet, items: Codes, rated: Codes) -> Any:
-    """Which `items` have passed a step of a quarter more ratings, and so are worth a refit."""
-    known = items < data.shape[ITEM]
-    before = data.item_counts[np.where(known, items, 0)]
-    after = before + np.bincount(rated)[items]
-    return np.floor(np.log1p(after) / np.log(1.25)) > np.floor(np.log1p(before) / np.log(1.25))
+def _changed(codes: Codes, old: Floats, new: Floats) -> Codes:
+    """Those of `codes` that are new, or whose features are."""
+    known = codes < len(old)
+    return np.sort(codes[~known | (old[np.where(known, codes, 0)] != new[codes]).any(axis=1)])
 
 
-def _widened(data: TrainingSet, ratings: Ratings) -> Any:
-    """The scale with room for new ratings, unless they plainly come from another scale."""
-    scale = data.scale
-    values = ratings.values if ratings.weights is None else ratings.values[ratings.weights > 0]
-    low, high = float(values.min()), float(values.max())
-    slack = 0 if scale.declared else max(scale.high - scale.low, scale.spread) / 2
-    if low < scale.low - slack or high > scale.high + slack:
-        raise ValueError(
-            f"the new ratings run from {low:g} to {high:g}, but the model was fitted on a scale "
-            f"of {scale.low:g} to {scale.high:g}; declare a wider scale= to allow them"
-        )
-    return replace(scale, low=min(low, scale.low), high=max(high, scale.high))
+def _encode_users(state: ModelState, codes: Codes) -> ModelState:
+    if not len(codes):
+        return state
+    histories, users = state.data.histories(codes), dict(state.users)
+    for part in state.parts():
+        fresh = checked_table(part, part.encode_users(histories, users), histories, users[part])
+        users[part] = users[part].placed(codes, fresh)
+    return replace(state, users=users)
+
+
+def _encode_items(state: ModelState, codes: Codes) -> ModelState:
+    audiences = state.data.audiences(codes)
+
+    def encode(part: Part, users: UserStates) -> Part:
+        fresh = checked_table(part, part.encode_items(audiences, users), audiences, part.items)
+        return replace(part, items=part.items.placed(codes, fresh))
+
+    return state.with_parts(encode)

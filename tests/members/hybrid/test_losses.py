@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.optimize import linear_sum_assignment
 
 from stagerec.core.rows import Rows
-from stagerec.core.training import Scale
+from stagerec.core.scale import Scale
 from stagerec.members.rating.hybrid import losses
 
 STARS = Scale(mean=0, spread=1, low=0, high=5, weight_unit=1, declared=True)

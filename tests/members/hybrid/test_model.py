@@ -7,14 +7,14 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import stagerec as sr
 from stagerec.core.rows import ITEM
-from stagerec.members.rating.hybrid.model import STRENGTHS
+from stagerec.members.rating.hybrid.constants import STRENGTHS
 
 LOSSES = list(STRENGTHS)
 TRAIN, TEST = (part.to_frame() for part in sr.random_split(sr.datasets.make_ratings(150, 80, 6000)))
 
 
 def fit(ratings=TRAIN, *features, **params):
-    params = {"rank": 8, "n_rounds": 4, "random_state": 0, "n_jobs": 1} | params
+    params = {"rank": 8, "n_rounds": 4, "random_state": 0, "n_jobs": 1, "lists": False} | params
     return sr.HybridMF(**params).fit(ratings, *features)
 
 
@@ -55,9 +55,10 @@ def test_every_loss_ranks_and_predicts_better_than_item_means(loss):
 @pytest.mark.parametrize("loss", ["soft_margin", "logistic", "ordinal", "ndcg"])
 def test_calibration_keeps_each_users_order_without_ties(loss):
     model, codes = fitted(loss), np.arange(1, 81)
-    scores = model.tables_[0]["factors"] @ model.tables_[ITEM]["factors"][codes].T
+    state = model.state_
+    scores = state.users[state.predictor]["factors"] @ state.predictor.items["factors"][codes].T
     for user in range(1, 151, 7):
-        predicted = model.predict(model.data_.decode(0, user), model.data_.decode(ITEM, codes))
+        predicted = model.predict(state.schema.decode(0, user), state.schema.decode(ITEM, codes))
         assert (np.diff(predicted[np.argsort(scores[user])]) > 0).all()
         assert 1 < predicted.min() < predicted.max() < 5
 
@@ -100,7 +101,7 @@ def test_degenerate_ratings_give_predictions_on_the_scale(loss, penalty):
     for rows in ([(0, 0, 4)], [(0, 0, 0), (1, 0, 0), (1, 1, 0)], [(0, 0, -7), (1, 1, 900)]):
         frame = pd.DataFrame(rows, columns=["user", "item", "rating"])
         model = fit(frame, loss=loss, penalty=penalty, n_rounds=1)
-        assert np.isfinite(model._scores(model._pairs([0, 1, 9], [1, 9, 0], None))).all()
+        assert np.isfinite(model.predict_scores([0, 1, 9], [1, 9, 0])).all()
         assert abs(model.predict(9, 9)[0] - frame["rating"].mean()) <= np.ptp(frame["rating"]) / 4
 
 
@@ -147,7 +148,7 @@ def test_the_threshold_decides_which_ratings_are_positive():
 
 def test_the_l1_penalty_makes_factors_sparse():
     model = fit(penalty="l1")
-    assert 0.2 < np.mean(model.tables_[ITEM]["factors"][1:, :8] == 0) < 0.95
+    assert 0.2 < np.mean(model.state_.predictor.items["factors"][1:, :8] == 0) < 0.95
     assert rmse(model) < rmse(sr.BiasBaseline().fit(TRAIN))
 
 

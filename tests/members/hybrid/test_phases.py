@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+from contexts import context_of
 from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 from sklearn.linear_model import Lasso
 
 import stagerec as sr
+from stagerec.core.dataset import Batch
 from stagerec.core.rows import ITEM, USER
-from stagerec.core.training import Batch, TrainingSet
 from stagerec.members.rating.hybrid import losses, phases
 from stagerec.members.rating.hybrid.centres import fit_graph, graph_factors
 from stagerec.members.rating.hybrid.layout import Layout
@@ -25,7 +26,7 @@ class Problem:
         rng = np.random.default_rng(side)
         frame = sr.datasets.make_ratings(14, 11, 100).to_frame()
         frame["weight"] = rng.uniform(0.5, 2, 100)
-        self.data = data = TrainingSet.build(sr.Ratings.from_frame(frame), [None, None], 0)
+        self.data = data = context_of(sr.Ratings.from_frame(frame)).data
         self.layout = layout = Layout(RANK, offsets, [np.ones(w, np.float32) for w in widths])
         self.features, self.learned, tables = [], [], []
         for s, n in enumerate(data.shape):
@@ -33,14 +34,14 @@ class Problem:
             self.learned.append(rng.standard_normal((n, len(layout.learned(s))), np.float32) / 2)
             tables.append(layout.table(s, self.features[s], self.learned[s]))
         codes = np.arange(data.shape[side], dtype=np.int32)
-        self.setting = Batch(side, codes, data.rows(side), self.features[side]), layout, tables
+        self.setting = Batch(side, codes, data.ratings(side), self.features[side]), layout, tables
         start = self.learned[side]
         centres = rng.standard_normal(start.shape, np.float32) / 5
         self.penalty = centres, rng.uniform(0.5, 2, len(start)).astype(np.float32), start
 
     def scores(self, side, learned):
         """The prediction rule, written out for every rating."""
-        rows, k = self.data.by_user, RANK + self.layout.offsets
+        rows, k = self.data.ratings(), RANK + self.layout.offsets
         both = [learned if s == side else self.learned[s] for s in (USER, ITEM)]
         p, q = both[USER][rows.owners()], both[ITEM][rows.indices]
         x, z = self.features[USER][rows.owners()], self.features[ITEM][rows.indices]
@@ -49,7 +50,7 @@ class Problem:
 
     def optimum(self, side):
         centres, strengths, start = self.penalty
-        rows = self.data.by_user
+        rows = self.data.ratings()
 
         def objective(flat):
             learned = flat.reshape(start.shape)
@@ -67,7 +68,7 @@ def test_every_solver_minimizes_the_stated_objective(side, offsets, widths, monk
     problem, loss = Problem(side, offsets, widths), losses.Custom(squared)
     solvers = [phases.SquaredPhase(*problem.setting), phases.RowPhase(*problem.setting, loss)]
     if side == ITEM:
-        solvers.append(phases.JointPhase(*problem.setting, loss, problem.data.by_user))
+        solvers.append(phases.JointPhase(*problem.setting, loss, problem.data.ratings()))
     optimum = problem.optimum(side)
     for solver in solvers:
         assert_allclose(solver.ridge(*problem.penalty), optimum, atol=5e-3)
@@ -80,7 +81,7 @@ def test_the_l1_penalty_reaches_the_lasso(monkeypatch):
     found = phases.SquaredPhase(*problem.setting).lasso(*problem.penalty) - centres
     items = problem.learned[ITEM]
     for user in range(1, len(found)):
-        row = problem.data.by_user.take(np.array([user]))
+        row = problem.data.ratings().take(np.array([user]))
         design = np.c_[items[row.indices, :RANK], np.ones(len(row.indices))]
         target = row.values - items[row.indices, RANK] - design @ centres[user]
         lasso = Lasso(strengths[user] / row.weights.sum(), fit_intercept=False, tol=1e-8)
@@ -90,7 +91,7 @@ def test_the_l1_penalty_reaches_the_lasso(monkeypatch):
 
 def test_the_graph_kernel_converges_to_its_closed_form():
     problem = Problem(USER)
-    rows, (factors, weights, _) = problem.data.by_user, problem.penalty
+    rows, (factors, weights, _) = problem.data.ratings(), problem.penalty
     links = rows.matrix(rows.weights).toarray() / np.sqrt(np.maximum(rows.sums(), 1))[:, None]
     assert_allclose(graph_factors(rows, np.eye(rows.n_columns)), links, rtol=1e-5)
     graph = np.zeros((rows.n_columns, factors.shape[1]), np.float32)

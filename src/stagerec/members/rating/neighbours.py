@@ -3,17 +3,45 @@
 from dataclasses import replace
 
 from ...core.arrays import Floats
+from ...core.context import FitContext
+from ...core.contract import Pairs, Predictor, UserStates
+from ...core.dataset import Batch
 from ...core.parameters import choice, estimator, positive, real, whole
-from ...core.part import Tables
-from ...core.rows import ITEM, USER
-from ...core.training import Batch, Pairs, TrainingSet
-from ...model import Model
+from ...core.records import stored, stored_input
+from ...core.rows import ITEM, SIDE_NAMES, Rows, opposite
+from ...core.tables import Table
 from ..shared.links import linked_sums, list_length, strongest_links
-from .bias_baseline import BiasBaseline
+from .base import Model
+from .bias_baseline import BiasBaseline, Biases
+
+
+class Neighbourhood(Predictor, saved_as="neighbourhood"):
+    """Each row of `side` has links to its like, and each row of the other side its residuals."""
+
+    baseline: Biases = stored_input("baseline")
+    side: int = stored("side")
+    n_links: int = stored("n_links")
+    n_neighbours: int = stored("n_neighbours")
+    shrinkage: float = stored("shrinkage")
+    damping: float = stored("damping")
+
+    def encode(self, batch: Batch, users: UserStates) -> Table:
+        residuals = replace(self.baseline.residuals(batch, users), times=None)
+        if batch.side != self.side:
+            return Table(residuals=residuals)
+        return strongest_links(residuals, self._residuals(users), self.n_links, self.shrinkage)
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        links, limit = self.table(self.side, users), min(self.n_neighbours, self.n_links)
+        sums, totals = linked_sums(links, self.side, self._residuals(users), pairs, limit)
+        return self.baseline.predict(users, pairs) + sums / (totals + self.damping)
+
+    def _residuals(self, users: UserStates) -> Rows:
+        return self.table(opposite(self.side), users).rows("residuals")
 
 
 @estimator
-class Neighbours(Model):
+class Neighbours(Model, saved_as="Neighbours"):
     """Corrects a bias baseline by its residuals on the most similar items, or users.
 
     With e the residuals and j the nearest items that the user has rated, predicts
@@ -38,22 +66,12 @@ class Neighbours(Model):
     damping: float = positive(0.1)
     max_links: int = whole(500)
 
-    def _fit(self, data: TrainingSet) -> None:
-        self.baseline_ = BiasBaseline()._fitted_to(data)
-        self.side_ = ITEM if self.side == "item" else USER
-        self.n_links_ = list_length(data.rows(self.side_), self.max_links)
-        self._fit_side(1 - self.side_)
-        self._fit_side(self.side_)
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        residuals = replace(self.baseline_._residuals(batch), times=None)
-        if batch.side != self.side_:
-            return {"residuals": residuals}
-        raters = self.tables_[1 - self.side_]["residuals"]
-        return strongest_links(residuals, raters, self.n_links_, self.shrinkage)
-
-    def _predict(self, pairs: Pairs) -> Floats:
-        lists, raters = self.tables_[self.side_], self.tables_[1 - self.side_]["residuals"]
-        limit = min(self.n_neighbours, self.n_links_)
-        sums, totals = linked_sums(lists, self.side_, raters, pairs, limit)
-        return self.baseline_._predict(pairs) + sums / (totals + self.damping)
+    def learn(self, context: FitContext) -> Neighbourhood:
+        baseline, side = context.learn(BiasBaseline()), SIDE_NAMES.index(self.side)
+        n_links = list_length(context.data.ratings(side), self.max_links)
+        part = Neighbourhood(
+            baseline, side, n_links, self.n_neighbours, self.shrinkage, self.damping
+        )
+        if side == ITEM:  # links are found from the other side's residuals
+            context.encode_users(part)
+        return context.encode_items(part)

@@ -1,24 +1,66 @@
 """Non-negative matrix factorization."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ..._kernels import nonnegative
-from ...core.arrays import Codes, Floats
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.context import FitContext
+from ...core.contract import Pairs, UserStates
+from ...core.dataset import Batch
 from ...core.padding import padded
 from ...core.parameters import estimator, positive, real, whole
-from ...core.part import Tables
-from ...core.rows import ITEM, USER, Rows
+from ...core.records import stored
+from ...core.rows import ITEM, USER, Rows, opposite
+from ...core.tables import Table
 from ...core.threads import costed_ranges, run
-from ...core.training import Batch, Pairs, TrainingSet
-from ..shared.factors import FactorModel
+from ..shared.factors import Factors
+from .base import Model
 
 FOLD_IN_STEPS = 200
+LEAST_ROOM = 0.1  # below the mean, even if all ratings are equal
+
+
+class NonnegativeFactors(Factors, saved_as="nonnegative-factors"):
+    floor: float = stored("floor")  # what factors of zero predict
+    prior: Floats = stored("prior")
+    penalty: float = stored("penalty")
+    damping: float = stored("damping")
+    n_steps: int = stored("n_steps", default=FOLD_IN_STEPS)
+
+    def encode(self, batch: Batch, users: UserStates) -> Table:
+        factors = padded(np.tile(self.prior, (len(batch), 1)))
+        other = padded(self.factors(opposite(batch.side), users))
+        self.updater(batch.ratings, factors, other)(self.n_steps)
+        return self.unpadded(factors)
+
+    def unpadded(self, factors: Floats) -> Table:
+        return Table(factors=factors[:, : len(self.prior)].copy())
+
+    def updater(self, ratings: Rows, factors: Floats, other: Floats) -> Callable[[int], object]:
+        """A function that takes some multiplicative steps on `factors`, in place."""
+        values = np.maximum(ratings.values - np.float32(self.floor), 0)
+        penalties = as_floats(self.damping + self.penalty * ratings.sums())
+        prior = padded(self.prior[None])[0]
+        ranges = costed_ranges(ratings.counts + 10, 200_000)
+
+        def update(part: slice, n_steps: int) -> None:
+            entries = ratings.span(part), ratings.indices, values, ratings.weights
+            nonnegative.update_rows(*entries, other, prior, penalties[part], n_steps, factors[part])
+
+        return lambda n_steps: run(lambda part: update(part, n_steps), ranges)
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        return super().predict(users, pairs) + np.float32(self.floor)
+
+    def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
+        return super().predict_block(users, rows, n_items) + np.float32(self.floor)
 
 
 @estimator
-class NMF(FactorModel):
+class NMF(Model, saved_as="NMF"):
     """Predicts `lowest rating + p[u] @ q[i]` with non-negative factors.
 
     Minimizes the squared error on the observed ratings plus `(damping + penalty * n) * |p - m|^2`
@@ -38,39 +80,17 @@ class NMF(FactorModel):
     penalty: float = real(0.04)
     damping: float = positive(6.0)
 
-    def _fit(self, data: TrainingSet) -> None:
-        rng = self._rng()
-        self.floor_ = min(data.scale.bounds[0], -0.1)  # leaves room even if all ratings are equal
-        self.prior_ = np.full(self.rank, (-self.floor_ / self.rank) ** 0.5, np.float32)
-        factors = [padded(self.prior_ * rng.uniform(0.5, 1.5, (n, self.rank))) for n in data.shape]
-        updates = [self._updater(data.rows(s), factors[s], factors[1 - s]) for s in (ITEM, USER)]
+    def learn(self, context: FitContext) -> NonnegativeFactors:
+        rng, data = context.rng(self.random_state), context.data
+        floor = min(context.scale.bounds[0], -LEAST_ROOM)
+        prior = np.full(self.rank, (-floor / self.rank) ** 0.5, np.float32)  # floor + m @ m = 0
+        part = NonnegativeFactors(floor, prior, self.penalty, self.damping)
+        users, items = (padded(prior * rng.uniform(0.5, 1.5, (n, self.rank))) for n in data.shape)
+        update_items = part.updater(data.ratings(ITEM), items, users)
+        update_users = part.updater(data.ratings(USER), users, items)
         for _ in range(self.n_epochs):
-            for update in updates:
-                update(1)
-        for side in (USER, ITEM):
-            self.tables_[side] = {"factors": factors[side][:, : self.rank].copy()}
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        factors = padded(np.tile(self.prior_, (len(batch.rows), 1)))
-        other = padded(self.tables_[1 - batch.side]["factors"])
-        self._updater(batch.rows, factors, other)(FOLD_IN_STEPS)
-        return {"factors": factors[:, : len(self.prior_)].copy()}
-
-    def _updater(self, rows: Rows, factors: Floats, other: Floats) -> Callable[[int], object]:
-        """A function that takes some steps on `factors`, in place."""
-        values = np.maximum(rows.values - np.float32(self.floor_), 0)
-        penalties = (self.damping + self.penalty * rows.sums()).astype(np.float32)
-        prior = padded(self.prior_[None])[0]
-        ranges = costed_ranges(rows.counts + 10, 200_000)
-
-        def update(part: slice, n_steps: int) -> None:
-            ratings = rows.span(part), rows.indices, values, rows.weights
-            nonnegative.update_rows(*ratings, other, prior, penalties[part], n_steps, factors[part])
-
-        return lambda n_steps: run(lambda part: update(part, n_steps), ranges)
-
-    def _predict(self, pairs: Pairs) -> Floats:
-        return super()._predict(pairs) + np.float32(self.floor_)
-
-    def _predict_block(self, users: Codes) -> Floats:
-        return super()._predict_block(users) + np.float32(self.floor_)
+            update_items(1)
+            update_users(1)
+        part = replace(part, items=part.unpadded(items))
+        context.users[part] = part.unpadded(users)
+        return part

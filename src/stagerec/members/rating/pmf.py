@@ -1,16 +1,38 @@
 """Probabilistic matrix factorization."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from ...core.arrays import Floats
+from ...core.context import FitContext
+from ...core.contract import UserStates
+from ...core.dataset import Batch
 from ...core.parameters import estimator, positive, whole
-from ...core.part import Tables
-from ...core.rows import ITEM, USER
-from ...core.training import Batch, TrainingSet
-from ..shared.factors import FactorModel, solve_rows
+from ...core.records import stored
+from ...core.rows import ITEM, SIDES, USER, opposite
+from ...core.tables import Table
+from ..shared.factors import Factors, solve_rows
+from .base import Model
+
+START = 0.1  # the spread of the first user factors
+
+
+class ProbableFactors(Factors, saved_as="probable-factors"):
+    prior_means: Floats = stored("prior_means")  # a row for each side
+    penalty: float = stored("penalty")
+
+    def encode(self, batch: Batch, users: UserStates) -> Table:
+        return Table(factors=self.solve(batch, self.factors(opposite(batch.side), users)))
+
+    def solve(self, batch: Batch, other: Floats) -> Floats:
+        means = np.tile(self.prior_means[batch.side], (len(batch), 1))
+        precision = self.penalty * np.eye(means.shape[1])
+        return solve_rows(batch.ratings, other, precision, prior_mean=means).mean
 
 
 @estimator
-class PMF(FactorModel):
+class PMF(Model, saved_as="PMF"):
     """Predicts `mean + p[u] @ q[i]`, the most probable factors under Gaussian noise and priors.
 
     Minimizes `sum (r - mean - p[u] @ q[i])^2 + penalty * (|p - m_p|^2 + |q - m_q|^2)` by
@@ -29,20 +51,17 @@ class PMF(FactorModel):
     n_rounds: int = whole(15)
     penalty: float = positive(12.0)
 
-    def _fit(self, data: TrainingSet) -> None:
+    def learn(self, context: FitContext) -> ProbableFactors:
+        data, rng = context.data, context.rng(self.random_state)
         # Orthogonal means predict the mean rating, and give each side a direction for its bias.
-        self.prior_means_ = np.eye(2, self.rank, dtype=np.float32)
-        noise = self._rng().standard_normal((data.shape[USER], self.rank), np.float32)
-        self.tables_[USER] = {"factors": self.prior_means_[USER] + np.float32(0.1) * noise}
-        rated = [data.rows(side).sums() > 0 for side in (USER, ITEM)]
+        means = np.eye(2, self.rank, dtype=np.float32)
+        part = ProbableFactors(means, self.penalty)
+        noise = rng.standard_normal((data.shape[USER], self.rank), np.float32)
+        factors = {USER: means[USER] + np.float32(START) * noise}
+        rated = [data.ratings(side).sums() > 0 for side in SIDES]
         for _ in range(self.n_rounds):
             for side in (ITEM, USER):
-                self._fit_side(side)
-                self.prior_means_[side] = self.tables_[side]["factors"][rated[side]].mean(axis=0)
-        super()._fit(data)  # under the final priors, which fold-in will use
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        other, mean = self.tables_[1 - batch.side]["factors"], self.prior_means_[batch.side]
-        prior_mean = np.tile(mean, (len(batch.rows), 1))
-        precision = self.penalty * np.eye(len(mean))
-        return {"factors": solve_rows(batch.rows, other, precision, prior_mean=prior_mean).mean}
+                factors[side] = part.solve(data.batch(side), factors[opposite(side)])
+                means[side] = factors[side][rated[side]].mean(axis=0)
+        # Once more under the final priors, which the users and fold-in will have too.
+        return replace(part, items=Table(factors=part.solve(data.audiences(), factors[USER])))

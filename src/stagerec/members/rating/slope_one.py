@@ -1,17 +1,41 @@
 """Weighted Slope One."""
 
 from ...core.arrays import Floats
+from ...core.context import FitContext
+from ...core.contract import Pairs, Predictor, UserStates
+from ...core.dataset import Audiences, Histories
 from ...core.parameters import estimator, positive, whole
-from ...core.part import Tables
-from ...core.rows import ITEM
-from ...core.training import Batch, Pairs, TrainingSet
-from ...model import Model
+from ...core.records import stored, stored_input
+from ...core.rows import ITEM, USER
+from ...core.tables import Table
 from ..shared.links import linked_sums, list_length, strongest_links
-from .bias_baseline import BiasBaseline
+from .base import Model
+from .bias_baseline import BiasBaseline, Biases
+
+
+class RatingGaps(Predictor, saved_as="rating-gaps"):
+    """Each item's usual gaps to other items. A user's state is their ratings."""
+
+    baseline: Biases = stored_input("baseline")
+    n_links: int = stored("n_links")
+    damping: float = stored("damping")
+
+    def encode_users(self, histories: Histories, users: UserStates) -> Table:
+        return Table(ratings=histories.ratings)
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        by_user = audiences.data.ratings(USER)
+        return strongest_links(audiences.ratings, by_user, self.n_links, shrinkage=None)
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        ratings = users[self].rows("ratings")
+        sums, totals = linked_sums(self.items, ITEM, ratings, pairs, self.n_links)
+        sums += self.damping * self.baseline.predict(users, pairs)
+        return sums / (totals + self.damping)
 
 
 @estimator
-class SlopeOne(Model):
+class SlopeOne(Model, saved_as="SlopeOne"):
     """Predicts from the user's other ratings, each moved by the usual gap between the two items.
 
     With `gap[i, j]` the mean of `r[v, i] - r[v, j]` over the `n[i, j]` users who rated both,
@@ -30,18 +54,7 @@ class SlopeOne(Model):
     damping: float = positive(10.0)
     max_links: int = whole(1000)
 
-    def _fit(self, data: TrainingSet) -> None:
-        self.baseline_ = BiasBaseline()._fitted_to(data)
-        self.n_links_ = list_length(data.by_item, self.max_links)
-        self._fit_side(ITEM)
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        if batch.side != ITEM:
-            return {}
-        return strongest_links(batch.rows, self.data_.by_user, self.n_links_, shrinkage=None)
-
-    def _predict(self, pairs: Pairs) -> Floats:
-        lists, ratings = self.tables_[ITEM], self.data_.by_user
-        sums, totals = linked_sums(lists, ITEM, ratings, pairs, self.n_links_)
-        sums += self.damping * self.baseline_._predict(pairs)
-        return sums / (totals + self.damping)
+    def learn(self, context: FitContext) -> RatingGaps:
+        baseline = context.learn(BiasBaseline())
+        n_links = list_length(context.data.ratings(ITEM), self.max_links)
+        return context.encode_items(RatingGaps(baseline, n_links, self.damping))

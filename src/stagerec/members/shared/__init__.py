@@ -1,1 +1,1 @@
-"""What several members, the blend and top-N share. Nothing here is a member."""
+"""What several members, and the blends, have in common. Nothing here is a member."""

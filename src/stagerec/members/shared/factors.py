@@ -1,40 +1,40 @@
 """What every factorization shares: the per-row solve, and scoring by inner products."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ..._kernels import solve
-from ...core.arrays import Codes, Floats
+from ...core.arrays import Array, Codes, Floats, as_floats
+from ...core.contract import Pairs, Predictor, UserStates
 from ...core.padding import padded
 from ...core.rows import ITEM, USER, Rows
 from ...core.threads import run
-from ...core.training import Pairs
-from ...model import Model
-from .linalg import as_floats, pair_products, row_ranges
+from .linalg import pair_products, row_ranges
+
+# Users' rows are `[factors, bias, 1]` and items' `[factors, 1, bias]`, so one product adds all up.
+FACTOR_COLUMNS = slice(0, -2)
+BIAS_COLUMN = {USER: -2, ITEM: -1}
 
 
-class FactorModel(Model):
-    """A model that predicts the inner product of the rows of two tables named "factors".
+class Factors(Predictor):
+    """Predicts the inner product of a user's and an item's row of the column "factors"."""
 
-    Biases are columns that face a column of ones; see `with_biases`.
-    """
+    def factors(self, side: int, users: UserStates) -> Floats:
+        return self.table(side, users)["factors"]
 
-    def _predict(self, pairs: Pairs) -> Floats:
-        users, items = self.tables_[USER]["factors"], self.tables_[ITEM]["factors"]
-        return pair_products(users, items, pairs.users, pairs.items)
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        left, right = self.factors(USER, users), self.factors(ITEM, users)
+        return pair_products(left, right, pairs.users, pairs.items)
 
-    def _predict_block(self, users: Codes) -> Floats:
-        scores: Floats = self.tables_[USER]["factors"][users] @ self.tables_[ITEM]["factors"].T
-        return scores
+    def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
+        return self.factors(USER, users)[rows] @ self.factors(ITEM, users).T
 
 
 def with_biases(side: int, factors: Floats, biases: Floats) -> Floats:
-    """`[factors, bias, 1]` for users and `[factors, 1, bias]` for items."""
     table = np.ones((len(factors), factors.shape[1] + 2), np.float32)
-    table[:, :-2] = factors
-    table[:, side - 2] = biases
+    table[:, FACTOR_COLUMNS] = factors
+    table[:, BIAS_COLUMN[side]] = biases
     return table
 
 
@@ -50,11 +50,11 @@ class Posterior:
 def solve_rows(
     rows: Rows,
     design: Floats,
-    precision: Any,
+    precision: Array,
     *,
     shift: Floats | None = None,
     prior_mean: Floats | None = None,
-    row_weight: Any = None,
+    row_weight: Array | None = None,
     column_weight: Floats | None = None,
     rng: np.random.Generator | None = None,
 ) -> Posterior:

@@ -1,11 +1,9 @@
 """Products and decompositions of tall single-precision tables."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._kernels import products
-from ...core.arrays import Codes, Floats
+from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
 from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
 
@@ -19,7 +17,7 @@ def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> F
     return out
 
 
-def sparse_product(rows: Rows, table: Any, values: Floats | None = None) -> Floats:
+def sparse_product(rows: Rows, table: Array, values: Floats | None = None) -> Floats:
     """`rows @ table`, with `values`, or else ones, in the places of the ratings."""
     table = as_floats(table)
     out = np.zeros((len(rows), table.shape[1]), np.float32)
@@ -36,7 +34,7 @@ def row_ranges(rows: Rows) -> list[slice]:
     return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
 
 
-def gram(left: Floats, right: Floats | None = None) -> Any:
+def gram(left: Floats, right: Floats | None = None) -> Doubles:
     """`left.T @ right` in double precision, summed over blocks that single precision can hold."""
     right = left if right is None else right
     total = np.zeros((left.shape[1], right.shape[1]))
@@ -45,7 +43,7 @@ def gram(left: Floats, right: Floats | None = None) -> Any:
     return total
 
 
-def principal_axes(table: Floats) -> tuple[Any, Any]:
+def principal_axes(table: Floats) -> tuple[Doubles, Doubles]:
     """Singular values, largest first, and right singular vectors of a tall table."""
     squares, axes = np.linalg.eigh(gram(table))
     return np.sqrt(np.maximum(squares[::-1], 0)), axes[:, ::-1]
@@ -57,7 +55,3 @@ def orthonormal(table: Floats) -> Floats:
     present = lengths > 1e-3 * lengths[0]
     scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=present)
     return np.asarray(table @ (axes * scales).astype(np.float32))
-
-
-def as_floats(array: Any) -> Floats:
-    return np.ascontiguousarray(array, np.float32)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ..._kernels import corating
-from ...core.arrays import Doubles, Floats
-from ...core.part import Tables
-from ...core.rows import Rows
+from ...core.arrays import Array, Doubles, Floats
+from ...core.contract import Pairs
+from ...core.rows import Rows, opposite
+from ...core.tables import Table
 from ...core.threads import costed_ranges, run
-from ...core.training import Pairs
 from .corating import CORATINGS_PER_TASK
 
 # These keep memory and time linear in the ratings, however wide the data.
@@ -23,14 +23,17 @@ def list_length(rows: Rows, wanted: int) -> int:
     return max(min(wanted, len(rows), affordable), 1)
 
 
-def strongest_links(rows: Rows, columns: Rows, length: int, shrinkage: float | None) -> Tables:
+def strongest_links(rows: Rows, columns: Rows, length: int, shrinkage: float | None) -> Table:
     """For each row, its `length` strongest links to the columns of `columns`, padded with zeros.
 
     Strength is the shrunk cosine. Without `shrinkage` it is the number of co-ratings, and a
     table of offsets holds the mean differences.
     """
     shape = (len(rows), length)
-    tables: Tables = {"links": np.zeros(shape, np.int32), "strengths": np.zeros(shape, np.float32)}
+    tables: dict[str, Array] = {
+        "links": np.zeros(shape, np.int32),
+        "strengths": np.zeros(shape, np.float32),
+    }
     if shrinkage is None:
         tables["offsets"] = np.zeros(shape, np.float32)
     costs = _coratings(rows, columns)
@@ -45,7 +48,7 @@ def strongest_links(rows: Rows, columns: Rows, length: int, shrinkage: float | N
 
     # A task must be long enough to pay for its scratch memory.
     run(link, costed_ranges(costs + length, CORATINGS_PER_TASK + 50 * columns.n_columns))
-    return tables
+    return Table(**tables)
 
 
 def _coratings(rows: Rows, other: Rows) -> Doubles:
@@ -66,16 +69,17 @@ def _most_rated(columns: Rows, rows: Rows, budget: float) -> Rows:
 
 
 def linked_sums(
-    tables: Tables, side: int, ratings: Rows, pairs: Pairs, limit: int
+    links: Table, side: int, ratings: Rows, pairs: Pairs, limit: int
 ) -> tuple[Floats, Floats]:
     """For each pair, the weighted sum of its first `limit` linked ratings, and their weight.
 
-    `tables` holds the links of `side`, and `ratings` has a row for each of the other side.
+    `links` belong to `side`, and `ratings` has a row for each of the other side.
     """
-    order = np.argsort(pairs.codes(1 - side))
-    raters, targets = pairs.codes(1 - side)[order], pairs.codes(side)[order]
+    order = np.argsort(pairs.codes(opposite(side)))
+    raters, targets = pairs.codes(opposite(side))[order], pairs.codes(side)[order]
     found = np.empty((2, len(pairs)), np.float32)
-    lists = tables["links"], tables["strengths"], tables.get("offsets")
+    offsets = links["offsets"] if "offsets" in links.columns else None
+    lists = links["links"], links["strengths"], offsets
     corating.linked_sums(ratings, raters, targets, *lists, limit, found[0], found[1])
     sums, totals = np.empty_like(found)
     sums[order], totals[order] = found

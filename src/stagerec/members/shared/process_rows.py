@@ -1,34 +1,33 @@
 """Solve and evaluate one Gaussian process per row."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
 import numpy as np
 
 from ..._kernels import process
 from ...core.arrays import Codes, Doubles, Floats
+from ...core.records import Record, stored
 from ...core.rows import Rows
-from ...core.storable import Storable
 from ...core.threads import costed_ranges, run
 
 TOLERANCE = 0.01  # of the solve, in standard deviations of the noise
 
 
-@dataclass(eq=False)
-class Covariance(Storable):
+class Covariance(Record, saved_as="covariance"):
     """`height * exp(-d) + constant`, with d squared if `smooth`, plus drifts.
 
     Here d = |x - x'|, so length scales belong in the vectors. Each row (a, rate) of `drifts`
     adds `a * exp(-rate * seconds apart)` between two ratings whose times are known.
     """
 
-    height: float
-    constant: float
-    smooth: bool = False
-    drifts: Floats = field(default_factory=lambda: np.zeros((0, 2), np.float32))
+    height: float = stored("height")
+    constant: float = stored("constant")
+    smooth: bool = stored("smooth", default=False)
+    drifts: Floats | None = stored("drifts", default=None)
 
     def arguments(self) -> tuple[Floats, Floats]:
         amplitudes = np.array([self.height, self.constant, self.smooth], np.float32)
-        return amplitudes, self.drifts
+        return amplitudes, np.zeros((0, 2), np.float32) if self.drifts is None else self.drifts
 
 
 def capped(rows: Rows, limit: int) -> Rows:

@@ -5,27 +5,24 @@ import os
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from ...blend.held_out import Plan
 from ...core.checks import check_counts
+from ...core.context import draw_seed
 from ...core.parameters import check_params
-from ...core.part import draw_seed
-from ...core.ratings import as_ratings
+from ...core.ratings import RatingsLike, as_ratings
 from ...core.threads import threads
-from ...core.training import TrainingSet
 from ...evaluation.splits import subsample_active
-from ...storage.archive import FilePath
+from ...storage.container import FilePath
 from .. import plots
-from ..blends import InducedBlend
+from ..stagewise_blends import InducedBlend
 from .sweeps import plan_sweeps
-from .trials import IN_SAMPLE, Trial, logger, run_trials, summarize
+from .trials import InSampleBlend, Trial, logger, run_trials, summarize
 
 
 def reproduce(
-    ratings: Any,
+    ratings: RatingsLike,
     out: FilePath | None = None,
     *,
     n_splits: int = 10,
@@ -118,11 +115,6 @@ def _writable_folder(out: FilePath) -> Path:
     return folder
 
 
-class _InSampleBlend(InducedBlend):
-    def _plan(self, data: TrainingSet) -> Plan:
-        return IN_SAMPLE
-
-
 def _draw_figures(
     trial: Trial, trends: pd.DataFrame | None, folder: Path, n_jobs: int | None
 ) -> None:
@@ -130,8 +122,8 @@ def _draw_figures(
         logger.warning("no figures were drawn: %s", plots.NEEDS_MATPLOTLIB)
         return
     train, test = trial.split()
-    kind = _InSampleBlend if trial.in_sample else InducedBlend
-    blend = kind(random_state=trial.seed, n_jobs=n_jobs).fit(train)
+    kind = InSampleBlend if trial.in_sample else InducedBlend
+    blend = kind(random_state=trial.seed, n_jobs=n_jobs, lists=False).fit(train)
     averages = ["UserAverage", "ItemAverage"]
     members = dict(zip(blend.member_names_, blend.members_, strict=True))
     figure = plots.plot_error_by_count({name: members[name] for name in averages}, test)

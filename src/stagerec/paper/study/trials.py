@@ -9,26 +9,38 @@ import pandas as pd
 from scipy.stats import ttest_rel
 
 from ...blend.base import Blend
-from ...blend.held_out import Evidence, Plan, rehearse
+from ...blend.rating.folds import RatingFolds
+from ...blend.rating.held_out import MetaFeatures, cross_fit_ratings
 from ...blend.stagewise_blend import StagewiseBlend
-from ...core.arrays import Floats
+from ...core.arrays import (
+    Floats,
+)
+from ...core.context import FitContext
+from ...core.interactions import Interactions
 from ...core.ratings import Ratings, Split
 from ...core.threads import run_jobs
-from ...core.training import TrainingSet
 from ...evaluation.metrics import rmse
 from ...evaluation.splits import random_split
-from .. import blends
+from ...features.coding import encode_training
+from .. import blends, stagewise_blends
 
 TEST_SIZE = 0.2
-IN_SAMPLE = Plan(0)
 COMBINERS: dict[str, type[Blend]] = {
     "SINGLE": blends.SingleBest,
     "CONST": blends.ConstantBlend,
     "FWLS": blends.FeatureWeightedBlend,
-    "STAGE": blends.ManualStagewiseBlend,
-    "FEAT": blends.InducedBlend,
+    "STAGE": stagewise_blends.ManualStagewiseBlend,
+    "FEAT": stagewise_blends.InducedBlend,
 }
+IN_SAMPLE = RatingFolds(n_folds=0)
 logger = logging.getLogger("stagerec")
+
+
+class InSampleBlend(stagewise_blends.InducedBlend):
+    """FEAT as the paper fits it."""
+
+    def hold_out(self, context: FitContext) -> RatingFolds:
+        return IN_SAMPLE
 
 
 @dataclass(frozen=True)
@@ -46,24 +58,25 @@ class Trial:
     def errors(self) -> dict[str, float]:
         """Each method's test RMSE. The members are fitted once for all the combiners."""
         train, test = self.split()
-        data = TrainingSet.build(train, [None, None], self.seed)
-        pairs = data.pairs(test.users.labels[test.user_codes], test.items.labels[test.item_codes])
-        members = blends.paper_members()
+        schema, data = encode_training(Interactions.from_ratings(train))
+        context, frame = FitContext(schema, data, self.seed), test.to_frame()
+        pairs, members = schema.pairs(frame["user"], frame["item"]), blends.paper_members()
         scores: dict[str, Floats] = {}
         for name, kind in COMBINERS.items():
-            blend = kind()
             # In sample, SINGLE would be the member that overfits most, not the best one.
-            plan = IN_SAMPLE if self.in_sample and name != "SINGLE" else blend._plan(data)
-            rehearsal = rehearse(list(members.values()), data, plan)
+            in_sample = self.in_sample and name != "SINGLE"
+            blend = InSampleBlend() if in_sample and name == "FEAT" else kind()
+            policy = IN_SAMPLE if in_sample else blend.hold_out(context)
+            fit = cross_fit_ratings(context, list(members.values()), policy)
             if not scores:
-                evidence = Evidence.gather(rehearsal.members, rehearsal.statistics, pairs)
-                scores.update(zip(members, evidence.predictions.T, strict=True))
-            combiner = blend._combiner()._learned_from(data, rehearsal.timeless, list(members))
-            scores[name] = combiner._combine(evidence)
+                meta = MetaFeatures.gather(fit.members, fit.statistics, context.users, pairs)
+                scores.update(zip(members, meta.predictions.T, strict=True))
+            weights = blend.learn_weights(context, fit.timeless, list(members))
+            scores[name] = weights.combine(context.complete(weights), meta)
         if self.with_default:
-            scores["StagewiseBlend"] = StagewiseBlend()._fitted_to(data)._scores(pairs)
-        data.release()
-        return {k: rmse(test, data.scale.ratings(x)) for k, x in scores.items()}
+            default = context.learn(StagewiseBlend())
+            scores["StagewiseBlend"] = default.predict_all(context.users, pairs)
+        return {name: rmse(test, context.scale.ratings(x)) for name, x in scores.items()}
 
 
 def run_trials(trials: Sequence[Trial]) -> pd.DataFrame:

@@ -1,29 +1,24 @@
 """The Gibbs sampler. Each side's state is a table of rows `[factors, bias]`."""
 
-from typing import Any
-
 import numpy as np
 
 from ....core.arrays import Floats
-from ....core.rows import ITEM, USER, Rows
+from ....core.rows import ITEM, USER, Rows, opposite
 from ....core.threads import run
 from ...shared.factors import Posterior, solve_rows
+from .constants import NOISE_SHAPES, RELAXATION, START_NOISE_PRECISION
 from .prior import RegressionPrior, sample_precisions
 
-NOISE_SHAPES = (10.0, 40.0)  # Gamma priors on each user's and each item's noise precision
-# Adler's overrelaxation: each draw lands opposite the last, which halves the random walk.
-RELAXATION = -0.5
 
-
-def solve_side(rows: Rows, other: Floats, **settings: Any) -> Posterior:
-    """Fit rows against the other side's table."""
+def design_and_shift(other: Floats) -> tuple[Floats, Floats]:
+    """What a row's `[factors, bias]` multiply, and what is added, given the other side's."""
     design = other.copy()
     design[:, -1] = 1
-    return solve_rows(rows, design, shift=other[:, -1], **settings)
+    return design, other[:, -1]
 
 
 class Chain:
-    """A rating's noise precision is `precision * clarity[USER][u] * clarity[ITEM][i]`."""
+    """A rating's noise precision is `precision` times its user's and item's `row_precisions`."""
 
     def __init__(
         self,
@@ -38,8 +33,8 @@ class Chain:
         self.samples = start
         self.means = list(start)  # given the other side's sample; less noisy than the samples
         self.counts = [side.sums().astype(np.float32) for side in rows]
-        self.clarity = [np.ones(len(side), np.float32) for side in rows]
-        self.precision = 1.6
+        self.row_precisions = [np.ones(len(side), np.float32) for side in rows]
+        self.precision = START_NOISE_PRECISION
 
     def settle(self) -> None:
         """One round of least squares, which brings the start near the posterior."""
@@ -57,13 +52,15 @@ class Chain:
 
     def _solve(self, side: int, rng: np.random.Generator | None) -> Posterior:
         prior = self.priors[side]
-        return solve_side(
+        design, shift = design_and_shift(self.samples[opposite(side)])
+        return solve_rows(
             self.rows[side],
-            self.samples[1 - side],
+            design,
+            shift=shift,
             precision=prior.precision,
             prior_mean=prior.means,
-            row_weight=self.precision * self.clarity[side],
-            column_weight=self.clarity[1 - side],
+            row_weight=self.precision * self.row_precisions[side],
+            column_weight=self.row_precisions[opposite(side)],
             rng=rng,
         )
 
@@ -71,6 +68,8 @@ class Chain:
         counts = self.counts[side]
         if self.uneven:
             squares = self.precision * errors
-            self.clarity[side] = sample_precisions(NOISE_SHAPES[side], counts, squares, self.rng)
-        total = (errors * self.clarity[side]).sum(dtype=np.float64, keepdims=True)
+            self.row_precisions[side] = sample_precisions(
+                NOISE_SHAPES[side], counts, squares, self.rng
+            )
+        total = (errors * self.row_precisions[side]).sum(dtype=np.float64, keepdims=True)
         self.precision = float(sample_precisions(1.0, float(counts.sum()), total, self.rng)[0])

@@ -1,45 +1,26 @@
-"""`BayesianMF`: starting the chain, summarizing it, and fold-in."""
-
-from dataclasses import dataclass
-from typing import Any
+"""`BayesianMF`: starting the chain, running it and summarizing it."""
 
 import numpy as np
 
-from ....core.arrays import Codes, Floats
+from ....core.arrays import Codes, Floats, as_floats
+from ....core.context import FitContext
+from ....core.dataset import Batch
 from ....core.parameters import choice, estimator, whole
-from ....core.part import Tables
-from ....core.rows import ITEM, USER
-from ....core.storable import Storable
-from ....core.training import Batch, TrainingSet
-from ...shared.embedding import Embedding
-from ...shared.factors import FactorModel, with_biases
+from ....core.rows import ITEM, SIDES, USER, opposite
+from ...shared.embedding import Embedding, EmbeddingLearner
 from ...shared.linalg import gram, sparse_product
-from .chain import NOISE_SHAPES, Chain, solve_side
+from ..base import Model
+from . import constants
+from .chain import Chain
+from .factors import BayesianFactors, Covariates, SidePrior, activity, with_ones
 from .prior import RegressionPrior, evidence_ridge
 from .summary import Window, run_windows, summarize
 
-BURN_IN = 0.15  # share of the sweeps
-EMBEDDING_DAMPING = 5  # ratings
-NEWCOMER_SHARE = 0.02  # of future ratings, assumed to go to typical users or items not yet seen
-
-
-@dataclass(eq=False)
-class SidePrior(Storable):
-    """What fold-in needs to know of one side.
-
-    A row is solved against the other side's "state", which is where the chain ended. The
-    "summary" of a row is its `[factors, bias]` over the whole chain.
-    """
-
-    weights: Floats  # from covariates to the prior mean of the state
-    precision: Any
-    to_summary: Floats  # from [1, state]
-    cold_state: Floats  # from [1, features], for rows without ratings
-    cold_summary: Floats
+FIRST_COMPONENT = 2  # among the covariates, after 1 and the log count
 
 
 @estimator
-class BayesianMF(FactorModel):
+class BayesianMF(Model, saved_as="BayesianMF"):
     """Bayesian matrix factorization by Gibbs sampling.
 
     A rating is `a[u] + b[i] + <p[u], q[i]>` plus Gaussian noise, and the prediction is its
@@ -63,137 +44,114 @@ class BayesianMF(FactorModel):
     embedding_rank: int | None = whole(None, 0, 512)
     uneven: bool = choice(True, False)
 
-    def _fit(self, data: TrainingSet) -> None:
-        rng = self._rng()
-        rank = self.rank or default_rank(data)
-        self.embedding_ = None
+    def learn(self, context: FitContext) -> BayesianFactors:
+        rank, embedding = self.rank or default_rank(context), None
         if self.embedding_rank != 0:
-            embedding = Embedding(self.embedding_rank, random_state=self.random_state)
-            self.embedding_ = embedding._fitted_to(data)
-        batches = [data.batch(USER), data.batch(ITEM)]
-        self.ranges_ = [_measure(self._history(b)[b.rows.counts > 0]) for b in batches]
-        chain = self._start_chain(batches, rank, rng)
-        n_sweeps = self.n_sweeps
-        if data.n_withheld:  # a rehearsal needs fewer, unless the data are tiny
-            n_sweeps = min(n_sweeps, max(n_sweeps // 4, 10, 1_000_000 // data.n_ratings))
-        burn_in = int(n_sweeps * BURN_IN)
+            embedding = context.learn(EmbeddingLearner(self.embedding_rank, self.random_state))
+        batches = [context.data.batch(side) for side in SIDES]
+        covariates = [
+            Covariates.measure(activity(batch, embedding, context.users)[batch.ratings.counts > 0])
+            for batch in batches
+        ]
+        chain = self._start_chain(context, embedding, covariates, rank)
+        n_sweeps = self._n_sweeps(context)
+        burn_in = int(n_sweeps * constants.BURN_IN)
         for _ in range(burn_in):
             chain.sweep()
-        windows = run_windows(chain, n_sweeps - burn_in)
-        self.precision_ = chain.precision
+        windows, noise_precision = run_windows(chain, n_sweeps - burn_in), chain.precision
         del chain
-        self._summarize(batches, windows, rank)
 
-    def _start_chain(self, batches: list[Batch], rank: int, rng: np.random.Generator) -> Chain:
+        summaries = summarize(windows, [batch.ratings.sums() for batch in batches], 2 * rank)
+        priors, tables = [], []
+        for side, batch in enumerate(batches):
+            last = windows[side][-1]
+            priors.append(self._side_prior(context, batch, covariates[side], last, summaries))
+            noise = as_floats(np.mean([window.noise for window in windows[side]], axis=0))
+            tables.append(priors[side].table(batch, summaries[side], last.table, noise))
+        part = BayesianFactors(embedding, priors, noise_precision, items=tables[ITEM])
+        context.users[part] = tables[USER]
+        return part
+
+    def _n_sweeps(self, context: FitContext) -> int:
+        if not context.n_withheld:
+            return self.n_sweeps
+        least = max(constants.FOLD_SWEEPS, constants.FOLD_RATINGS // context.data.n_ratings)
+        return min(self.n_sweeps, max(int(self.n_sweeps * constants.FOLD_SHARE), least))
+
+    def _start_chain(
+        self,
+        context: FitContext,
+        embedding: Embedding | None,
+        covariates: list[Covariates],
+        rank: int,
+    ) -> Chain:
+        rng, n_components = context.rng(self.random_state), embedding.rank if embedding else 0
         priors, start = [], []
-        for batch in batches:
-            covariates, rows = self._covariates(batch), batch.rows
-            groups = self._groups(batch.side, self._history_groups())
-            priors.append(RegressionPrior(covariates, groups, rows.counts > 0, rank + 1))
+        for side in SIDES:
+            batch, ratings = context.data.batch(side), context.data.ratings(side)
+            design = covariates[side].of(batch, activity(batch, embedding, context.users))
+            groups = _penalty_groups(n_components, _feature_groups(context, side))
+            priors.append(RegressionPrior(design, groups, ratings.counts > 0, rank + 1))
+            table = rng.standard_normal((len(batch), rank + 1), np.float32)
             # Who rated what already hints at the main directions of taste.
-            table = 0.1 * rng.standard_normal((len(rows), rank + 1), np.float32)
-            n_hints = min(rank, self._n_components)
-            table[:, :n_hints] = 0.1 * covariates[:, 2 : 2 + n_hints]
-            table[:, -1] = rows.sums(rows.values) / (rows.sums() + 5)
+            n_hints = min(rank, n_components)
+            table[:, :n_hints] = design[:, FIRST_COMPONENT : FIRST_COMPONENT + n_hints]
+            table *= constants.START_SPREAD
+            totals = ratings.sums() + constants.START_BIAS_DAMPING
+            table[:, -1] = ratings.sums(ratings.values) / totals
             start.append(table)
-        chain = Chain([batch.rows for batch in batches], priors, start, self.uneven, rng)
-        for _ in range(1 if self.embedding_ else 3):
+        chain = Chain([context.data.ratings(s) for s in SIDES], priors, start, self.uneven, rng)
+        for _ in range(1 if embedding else 3):
             chain.settle()
         return chain
 
-    def _summarize(self, batches: list[Batch], windows: list[list[Window]], rank: int) -> None:
-        summaries = summarize(windows, [batch.rows.sums() for batch in batches], 2 * rank)
-        self.priors_: list[SidePrior] = []
-        for batch, summary, side in zip(batches, summaries, windows, strict=True):
-            last, rated = side[-1], batch.rows.counts > 0
-            state = _with_ones(last.table) * rated[:, None]
-            to_summary = np.linalg.pinv(gram(state), 1e-7, hermitian=True) @ gram(state, summary)
-            # People rate what suits them, and so will a newcomer: count that as part of the bias.
-            rated_sum = sparse_product(batch.rows, summaries[1 - batch.side][:, :-1])
-            typical = summary.copy()
-            typical[:, -1] += (rated_sum * summary[:, :-1]).sum(axis=1) / (batch.rows.counts + 1)
-            cold = [self._regress_on_features(batch, table) for table in (last.table, typical)]
-            to_summary = to_summary.astype(np.float32)
-            prior = SidePrior(last.prior_weights, last.prior_precision, to_summary, *cold)
-            self.priors_.append(prior)
-            noise = sum(window.noise for window in side) / len(side)
-            self.tables_[batch.side] = self._tables(batch, summary, last.table, noise)
-
-    def _regress_on_features(self, batch: Batch, table: Floats) -> Floats:
-        """The map to rows without ratings, whose embedding lies outside all that was fitted."""
-        # An unseen row is a newcomer, or as rare as those seen once (Good and Turing).
-        weights = batch.rows.sums() * (NEWCOMER_SHARE + (batch.rows.counts == 1))
-        groups = self._groups(batch.side, [])[1:] - 1
-        parts = (table[:, :-1], table[:, -1:])  # features may tell the bias and not the taste
-        return np.hstack([evidence_ridge(batch.features, groups, y, weights) for y in parts])
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        prior, other, rows = self.priors_[batch.side], self.tables_[1 - batch.side], batch.rows
-        posterior = solve_side(
-            rows,
-            other["state"],
-            precision=prior.precision,
-            prior_mean=self._covariates(batch) @ prior.weights,
-            row_weight=np.full(len(rows), self.precision_),
-            column_weight=1 / other["noise"],
+    def _side_prior(
+        self,
+        context: FitContext,
+        batch: Batch,
+        covariates: Covariates,
+        last: Window,
+        summaries: list[Floats],
+    ) -> SidePrior:
+        side, counts, summary = batch.side, batch.ratings.counts, summaries[batch.side]
+        state = with_ones(last.table) * (counts > 0)[:, None]
+        to_summary = np.linalg.pinv(gram(state), 1e-7, hermitian=True) @ gram(state, summary)
+        # People rate what suits them, and so will a newcomer: count that as part of the bias.
+        rated_sum = sparse_product(batch.ratings, summaries[opposite(side)][:, :-1])
+        typical = summary.copy()
+        typical[:, -1] += (rated_sum * summary[:, :-1]).sum(axis=1) / (counts + 1)
+        groups = _feature_groups(context, side)
+        return SidePrior(
+            covariates,
+            last.prior_weights,
+            last.prior_precision,
+            constants.NOISE_SHAPES[side] if self.uneven else None,
+            as_floats(to_summary),
+            cold_state=_regress_on_features(batch, groups, last.table),
+            cold_summary=_regress_on_features(batch, groups, typical),
         )
-        state, noise = posterior.mean, np.ones(len(rows))
-        if self.uneven:  # a fit to few ratings has too small an error to be trusted
-            trust = 2 * NOISE_SHAPES[batch.side] + state.shape[1]
-            noise = (trust + self.precision_ * posterior.errors) / (trust + rows.sums())
-        return self._tables(batch, _with_ones(state) @ prior.to_summary, state, noise)
-
-    def _tables(self, batch: Batch, summary: Floats, state: Floats, noise: Any) -> Tables:
-        prior, cold = self.priors_[batch.side], batch.rows.counts == 0
-        features = _with_ones(batch.features[cold])
-        state[cold], summary[cold] = features @ prior.cold_state, features @ prior.cold_summary
-        noise[cold] = 1
-        return {
-            "factors": with_biases(batch.side, summary[:, :-1], summary[:, -1]),
-            "state": state,
-            "noise": noise.astype(np.float32),
-        }
-
-    @property
-    def _n_components(self) -> int:
-        return self.embedding_.bases_[USER].shape[1] if self.embedding_ else 0
-
-    def _history(self, batch: Batch) -> Floats:
-        """Each row's log count and embedding."""
-        if self.embedding_ is None:
-            return np.zeros((len(batch.codes), 0), np.float32)
-        vectors = self.embedding_.tables_[batch.side]["vectors"][batch.codes]
-        return np.column_stack([np.log1p(batch.rows.counts, dtype=np.float32), vectors])
-
-    def _history_groups(self) -> list[int]:
-        """The log count alone, then the embedding in bands that double in width."""
-        bands = [(4 + k).bit_length() - 2 for k in range(self._n_components)]
-        return [0, *bands] if bands else []
-
-    def _covariates(self, batch: Batch) -> Floats:
-        low, high, mean, spread = self.ranges_[batch.side]
-        history = (np.clip(self._history(batch), low, high) - mean) / spread
-        # The embedding of a short row mostly names its few raters, and would let them overfit.
-        counts = batch.rows.counts[:, None].astype(np.float32)
-        history[:, 1:] *= counts / (counts + EMBEDDING_DAMPING)
-        return _with_ones(history, batch.features)
-
-    def _groups(self, side: int, history: list[int]) -> Codes:
-        """The penalty group of each covariate: the intercept, `history`, then the features."""
-        groups = np.array([-1, *history], np.int32) + 1
-        encoder = self.data_.encoders[side]
-        return np.concatenate([groups, groups.max() + 1 + encoder.groups]) if encoder else groups
 
 
-def default_rank(data: TrainingSet) -> int:
-    # With the bias and the target, these ranks fill whole vector registers.
-    return 30 if data.is_dense else 14
+def default_rank(context: FitContext) -> int:
+    return constants.DENSE_RANK if context.is_dense else constants.SPARSE_RANK
 
 
-def _measure(history: Floats) -> Floats:
-    mean, spread = history.mean(axis=0, dtype=np.float64), history.std(axis=0, dtype=np.float64)
-    return np.array([history.min(axis=0), history.max(axis=0), mean, spread + 1e-3], np.float32)
+def _regress_on_features(batch: Batch, groups: Codes, table: Floats) -> Floats:
+    """The map to rows without ratings, whose embedding lies outside all that was fitted."""
+    # An unseen row is a newcomer, or as rare as those seen once (Good and Turing).
+    weights = batch.ratings.sums() * (constants.NEWCOMER_SHARE + (batch.ratings.counts == 1))
+    parts = (table[:, :-1], table[:, -1:])  # features may tell the bias and not the taste
+    return np.hstack([evidence_ridge(batch.features, groups, y, weights) for y in parts])
 
 
-def _with_ones(*blocks: Floats) -> Floats:
-    return np.hstack([np.ones((len(blocks[0]), 1), np.float32), *blocks])
+def _feature_groups(context: FitContext, side: int) -> Codes:
+    encoder = context.schema.encoder(side)
+    return encoder.groups if encoder else np.zeros(0, np.int32)
+
+
+def _penalty_groups(n_components: int, feature_groups: Codes) -> Codes:
+    """The intercept, the log count, the embedding in bands that double in width, the features."""
+    groups = [0]
+    if n_components:
+        groups += [1, *((4 + k).bit_length() - 1 for k in range(n_components))]
+    return np.concatenate([groups, groups[-1] + 1 + feature_groups], dtype=np.int32)

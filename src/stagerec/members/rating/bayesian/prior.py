@@ -1,14 +1,11 @@
 """Gaussian priors on a side's factors, with means regressed on what is known of each row."""
 
-from typing import Any
-
 import numpy as np
 from scipy.linalg import lapack
 
-from ....core.arrays import Codes, Floats, Mask
+from ....core.arrays import Array, Codes, Doubles, Floats, Mask
 from ...shared.linalg import gram
-
-START_PRECISION = 20.0
+from .constants import START_PRECISION
 
 
 class RegressionPrior:
@@ -51,17 +48,19 @@ class RegressionPrior:
         self.means = self.covariates @ self.weights
 
 
-def sample_precisions(shape: float, counts: Any, squares: Any, rng: np.random.Generator) -> Floats:
+def sample_precisions(
+    shape: float, counts: Array | float, squares: Array, rng: np.random.Generator
+) -> Floats:
     """Precisions with a Gamma(shape, shape) prior, given `counts` values and their `squares`."""
     draws = rng.standard_gamma(shape + counts / 2, len(squares), np.float32)
     return np.asarray(draws / (shape + squares / 2), np.float32)
 
 
-def _solve_upper(upper: Any, right: Any, transposed: bool = False) -> Any:
-    return lapack.dtrtrs(upper, right, trans=int(transposed))[0]
+def _solve_upper(upper: Array, right: Array, transposed: bool = False) -> Doubles:
+    return np.asarray(lapack.dtrtrs(upper, right, trans=int(transposed))[0])
 
 
-def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Any) -> Floats:
+def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Doubles) -> Floats:
     """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates.
 
     The first row of the result is the intercept, which is not penalized.

@@ -1,43 +1,44 @@
 """Reduce a chain to two factor tables without keeping its samples."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from ....core.arrays import Doubles, Floats
-from ....core.rows import ITEM, USER
+from ....core.arrays import Array, Doubles, Floats
+from ....core.rows import ITEM, SIDES, USER, opposite
 from ...shared.linalg import principal_axes
 from .chain import Chain
-
-N_WINDOWS = 4
+from .constants import N_WINDOWS
 
 
 @dataclass
 class Window:
     """One side's state, averaged over a stretch short enough that the factors barely rotate."""
 
-    table: Any = 0.0
-    prior_weights: Any = 0.0
-    prior_precision: Any = 0.0
-    noise: Any = 0.0  # relative variance of each row's ratings
+    table: Floats
+    prior_weights: Floats
+    prior_precision: Doubles
+    noise: Floats  # relative variance of each row's ratings
 
 
 def run_windows(chain: Chain, n_sweeps: int) -> list[list[Window]]:
     """Run the chain, and return each side's windows."""
     windows: list[list[Window]] = [[], []]
     for sweeps in np.array_split(range(n_sweeps), min(N_WINDOWS, n_sweeps)):
-        share, sides = 1 / len(sweeps), (Window(), Window())
+        share, sums = 1 / len(sweeps), [list(map(np.zeros_like, _draw(chain, s))) for s in SIDES]
         for _ in sweeps:
             chain.sweep()
-            for side, window in enumerate(sides):
-                window.table += share * chain.means[side]
-                window.prior_weights += share * chain.priors[side].weights
-                window.prior_precision += share * chain.priors[side].precision
-                window.noise += share / chain.clarity[side]
-        for side in (USER, ITEM):
-            windows[side].append(sides[side])
+            for side in SIDES:
+                for total, drawn in zip(sums[side], _draw(chain, side), strict=True):
+                    total += share * drawn
+        for side in SIDES:
+            windows[side].append(Window(*sums[side]))
     return windows
+
+
+def _draw(chain: Chain, side: int) -> list[Array]:
+    prior = chain.priors[side]
+    return [chain.means[side], prior.weights, prior.precision, 1 / chain.row_precisions[side]]
 
 
 def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> list[Floats]:
@@ -47,14 +48,16 @@ def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> 
     """
     shares = [(side / side.sum()).astype(np.float32) for side in counts]
     factors: list[list[Floats]] = [[], []]
-    biases: list[Any] = [0.0, 0.0]
+    biases = [np.zeros(len(side), np.float32) for side in counts]
     for pair in zip(*windows, strict=True):
         means = [share @ window.table for share, window in zip(shares, pair, strict=True)]
         overall = means[USER][:-1] @ means[ITEM][:-1] + means[USER][-1] + means[ITEM][-1]
         for side, window in enumerate(pair):
             centred = (window.table - means[side]) * (counts[side] > 0)[:, None]
             factors[side].append(centred[:, :-1])
-            biases[side] += centred[:, -1] + centred[:, :-1] @ means[1 - side][:-1] + overall / 2
+            biases[side] += (
+                centred[:, -1] + centred[:, :-1] @ means[opposite(side)][:-1] + overall / 2
+            )
     products = mean_product(factors[USER], factors[ITEM], rank)
     return [
         np.column_stack([f, b / len(factors[USER])]) for f, b in zip(products, biases, strict=True)

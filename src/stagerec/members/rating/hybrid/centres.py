@@ -1,28 +1,26 @@
 """The point that each row's penalty pulls towards, learned from features and the rating graph."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, cg
 
 from ....core.arrays import Floats, Mask
-from ....core.rows import Rows
-from ....core.storable import Storable
-from ....core.training import Batch, TrainingSet
+from ....core.dataset import Batch, Dataset
+from ....core.records import Record, stored
+from ....core.rows import ITEM, USER, Rows
 from ...shared.linalg import sparse_product
+from .constants import FEATURE_DAMPING
 
 GRAPH_STEPS = 6
-FEATURE_DAMPING = 20.0  # in rows of average weight
 
 
-@dataclass(eq=False, repr=False)
-class FeatureMap(Storable):
+class FeatureMap(Record, saved_as="feature-map"):
     """A linear map from one side's features to its learned columns."""
 
-    used: Mask
-    slopes: Floats
+    used: Mask = stored("used")
+    slopes: Floats = stored("slopes")
 
     @classmethod
     def fit(cls, features: Floats, used: Mask, targets: Floats, weights: Floats) -> Self:
@@ -41,15 +39,16 @@ def graph_factors(users: Rows, graph: Floats) -> Floats:
     return _row_scales(users) * sparse_product(users, graph, users.weights)
 
 
-def fit_graph(data: TrainingSet, factors: Floats, weights: Floats, start: Floats) -> Floats:
+def fit_graph(data: Dataset, factors: Floats, weights: Floats, start: Floats) -> Floats:
     """Step from `start` towards the A that minimizes `sum weights |factors - S A|^2 + |A|^2`."""
-    scales = weights[:, None] * _row_scales(data.by_user)
+    by_user, by_item = data.ratings(USER), data.ratings(ITEM)
+    scales = weights[:, None] * _row_scales(by_user)
 
     def to_items(table: Floats) -> Floats:
-        return sparse_product(data.by_item, scales * table, data.by_item.weights).ravel()
+        return sparse_product(by_item, scales * table, by_item.weights).ravel()
 
-    def normal(flat: Any) -> Any:
-        return to_items(graph_factors(data.by_user, flat.reshape(start.shape))) + flat
+    def normal(flat: Floats) -> Floats:
+        return to_items(graph_factors(by_user, flat.reshape(start.shape))) + flat
 
     operator = LinearOperator(shape=(start.size, start.size), matvec=normal, dtype=np.float32)
     graph, _ = cg(operator, to_items(factors), start.ravel(), maxiter=GRAPH_STEPS)

@@ -1,18 +1,14 @@
 """Where factors, offsets and features sit in the two tables whose inner product is the score."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ....core.arrays import Floats
-from ....core.rows import ITEM, USER
-from ....core.storable import Storable
+from ....core.records import Record, stored
+from ....core.rows import ITEM, USER, opposite
 
 
-@dataclass(eq=False, repr=False)
-class Layout(Storable):
+class Layout(Record, saved_as="hybrid-layout"):
     """Learned columns of one side face the other side's factors or given columns:
 
         user: [factors | offset, weights    | 1, user features]
@@ -21,9 +17,9 @@ class Layout(Storable):
     `feature_scales[side]` multiplies that side's features; those it sets to 0 are left out.
     """
 
-    rank: int
-    offsets: bool
-    feature_scales: list[Floats]
+    rank: int = stored("rank")
+    offsets: bool = stored("offsets")
+    feature_scales: list[Floats] = stored("feature_scales")
 
     def given(self, side: int) -> slice:
         """The columns that are not learned."""
@@ -33,10 +29,10 @@ class Layout(Storable):
 
     def learned(self, side: int) -> NDArray[np.intp]:
         """The other columns, factors first."""
-        columns: NDArray[np.intp] = np.r_[: self.rank, self.given(1 - side)]
+        columns: NDArray[np.intp] = np.r_[: self.rank, self.given(opposite(side))]
         return columns
 
-    def table(self, side: int, features: Floats, learned: Any = 0) -> Floats:
+    def table(self, side: int, features: Floats, learned: Floats | float = 0) -> Floats:
         scales = self.feature_scales[side]
         table = np.ones((len(features), self.given(USER).stop), np.float32)
         table[:, self.given(side)][:, int(self.offsets) :] = (features * scales)[:, scales > 0]

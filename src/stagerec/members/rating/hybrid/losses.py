@@ -1,19 +1,21 @@
 """Losses of the scores in a row, with their subgradients."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
 
 from ...._kernels import ranking
-from ....core.arrays import Doubles, Floats
+from ....core.arrays import Array, Doubles, Floats
+from ....core.records import Record, stored
 from ....core.rows import Rows
-from ....core.training import Scale
+from ....core.scale import Scale
 
 LONGEST_LIST = 64  # the cost of NDCG grows with the square of a list, so longer rows are dealt out
+LossFunction = Callable[[Doubles, Doubles, Doubles], tuple[float, Doubles]]
 
 
 def gains(ratings: Doubles, low: float, high: float) -> Doubles:
@@ -23,7 +25,7 @@ def gains(ratings: Doubles, low: float, high: float) -> Doubles:
     return np.asarray(np.exp2(ratings) - 1)
 
 
-class Loss:
+class Loss(Record):
     """A convex function of the scores of one row's ratings."""
 
     separable: ClassVar[bool] = False  # a sum over ratings, so that items are independent too
@@ -54,26 +56,24 @@ class ElementLoss(Loss):
         losses, slopes = self.elements(rows.values, scores)
         return rows.sums(losses), slopes if rows.weights is None else slopes * rows.weights
 
-    def elements(self, labels: Floats, scores: Floats) -> tuple[Any, Any]:
+    def elements(self, labels: Floats, scores: Floats) -> tuple[Array, Array]:
         raise NotImplementedError
 
 
-@dataclass(frozen=True)
-class EpsilonInsensitive(ElementLoss):
-    epsilon: float
+class EpsilonInsensitive(ElementLoss, saved_as="epsilon-insensitive-loss"):
+    epsilon: float = stored("epsilon")
 
-    def elements(self, labels: Floats, scores: Floats) -> tuple[Any, Any]:
+    def elements(self, labels: Floats, scores: Floats) -> tuple[Array, Array]:
         errors = scores - labels
         excess = np.maximum(np.abs(errors) - np.float32(self.epsilon), 0)
         return excess, np.sign(errors) * (excess > 0)
 
 
-@dataclass(frozen=True)
 class BinaryLoss(ElementLoss):
     """A loss on labels +1, for ratings of at least `threshold`, and -1."""
 
-    threshold: float
-    positive_weight: float
+    threshold: float = stored("threshold")
+    positive_weight: float = stored("positive_weight")
 
     def labelled(self, rows: Rows) -> Rows:
         liked = rows.values >= self.threshold
@@ -83,23 +83,22 @@ class BinaryLoss(ElementLoss):
         return replace(rows.with_values(np.where(liked, 1, -1)), weights=weights, times=None)
 
 
-class SoftMargin(BinaryLoss):
-    def elements(self, labels: Floats, scores: Floats) -> tuple[Any, Any]:
+class SoftMargin(BinaryLoss, saved_as="soft-margin-loss"):
+    def elements(self, labels: Floats, scores: Floats) -> tuple[Array, Array]:
         shortfall = np.maximum(1 - labels * scores, 0)
         return shortfall, -labels * (shortfall > 0)
 
 
-class Logistic(BinaryLoss):
-    def elements(self, labels: Floats, scores: Floats) -> tuple[Any, Any]:
+class Logistic(BinaryLoss, saved_as="logistic-loss"):
+    def elements(self, labels: Floats, scores: Floats) -> tuple[Array, Array]:
         wrong = -labels * scores
         return np.maximum(wrong, 0) + np.log1p(np.exp(-np.abs(wrong))), -labels * expit(wrong)
 
 
-@dataclass(frozen=True)
-class Ordinal(Loss):
+class Ordinal(Loss, saved_as="ordinal-loss"):
     """A hinge on every pair of unequal ratings, weighted by their difference."""
 
-    row_weight: str
+    row_weight: str = stored("row_weight")
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         assert rows.weights is not None
@@ -111,12 +110,12 @@ class Ordinal(Loss):
         return _scaled(rows, losses, slopes, total / np.where(pairs > 0, pairs, 1))
 
 
-@dataclass(frozen=True)
-class Ndcg(Loss):
+class Ndcg(Loss, saved_as="ndcg-loss"):
     """A convex upper bound on 1 - NDCG, counted once for each rating of the row."""
 
-    cutoff: int
-    scale: Scale
+    cutoff: int = stored("cutoff")
+    scale: Scale = stored("scale")
+    longest_list: int = stored("longest_list", default=LONGEST_LIST)
 
     def labelled(self, rows: Rows) -> Rows:
         rows, scale = super().labelled(rows), self.scale
@@ -124,15 +123,16 @@ class Ndcg(Loss):
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         losses, slopes = np.empty(len(rows)), np.empty_like(scores)
-        ranking.ndcg(rows.indptr, rows.values, scores, self.cutoff, LONGEST_LIST, losses, slopes)
+        ranking.ndcg(
+            rows.indptr, rows.values, scores, self.cutoff, self.longest_list, losses, slopes
+        )
         return _scaled(rows, losses, slopes, rows.sums())
 
 
-@dataclass(frozen=True)
 class Custom(Loss):
     """A user's `function(scores, ratings, weights)`, called once for each row."""
 
-    function: Callable[..., Any]
+    function: LossFunction = stored("function")
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         losses, slopes = np.zeros(len(rows)), np.empty_like(scores)
@@ -141,7 +141,7 @@ class Custom(Loss):
             if start == stop:
                 continue
             result = self.function(*columns[:, start:stop])
-            shapes = list(map(np.shape, result)) if isinstance(result, tuple) else None
+            shapes = [np.asarray(x).shape for x in result] if isinstance(result, tuple) else None
             if shapes != [(), (stop - start,)]:
                 raise ValueError("a loss must return (value, gradient), with one slope per score")
             losses[row], slopes[start:stop] = result

@@ -1,38 +1,35 @@
 """What a hybrid factorization minimizes, and which solver suits it."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from ....core.arrays import Floats
+from ....core.dataset import Audiences, Batch
+from ....core.records import Record, stored
 from ....core.rows import USER, Rows
-from ....core.training import Batch
+from .constants import COUNT_FLOOR
 from .layout import Layout
 from .losses import Loss
 from .phases import JointPhase, Phase, RowPhase, SquaredPhase
 
-COUNT_FLOOR = 20  # added to each count, so that rows with few ratings stay well damped
 
-
-@dataclass(frozen=True)
-class Objective:
+class Objective(Record, saved_as="hybrid-objective"):
     """A loss, None for the squared one, and the penalties that go with it."""
 
-    loss: Loss | None
-    regularization: float
-    adaptivity: float
-    graph_regularization: float
-    l1: bool = False
+    loss: Loss | None = stored("loss")
+    regularization: float = stored("regularization")
+    adaptivity: float = stored("adaptivity")
+    graph_regularization: float = stored("graph_regularization")
+    l1: bool = stored("l1", default=False)
+    count_floor: float = stored("count_floor", default=COUNT_FLOOR)
 
     def strengths(self, rows: Rows) -> Floats:
         """The weight of each row's penalty."""
-        relative = (rows.sums() + COUNT_FLOOR) ** -self.adaptivity
+        relative = (rows.sums() + self.count_floor) ** -self.adaptivity
         return np.asarray(self.regularization * relative, np.float32)
 
     def solve(
         self,
         batch: Batch,
-        by_user: Rows,
         layout: Layout,
         tables: list[Floats],
         centres: Floats,
@@ -42,8 +39,10 @@ class Objective:
         phase: Phase
         if self.loss is None:
             phase = SquaredPhase(batch, layout, tables)
-        elif batch.side == USER or self.loss.separable:
-            phase = RowPhase(batch, layout, tables, self.loss)
+        elif isinstance(batch, Audiences) and not self.loss.separable:
+            phase = JointPhase(batch, layout, tables, self.loss, batch.data.ratings(USER))
         else:
-            phase = JointPhase(batch, layout, tables, self.loss, by_user)
-        return (phase.lasso if self.l1 else phase.ridge)(centres, self.strengths(batch.rows), start)
+            phase = RowPhase(batch, layout, tables, self.loss)
+        return (phase.lasso if self.l1 else phase.ridge)(
+            centres, self.strengths(batch.ratings), start
+        )

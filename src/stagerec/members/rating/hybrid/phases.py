@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....core.arrays import Codes, Doubles, Floats
-from ....core.rows import ITEM, USER, Rows
+from ....core.dataset import Batch
+from ....core.rows import ITEM, USER, Rows, opposite
 from ....core.threads import run
-from ....core.training import Batch
 from ...shared.factors import solve_rows
 from ...shared.linalg import pair_products, row_ranges, sparse_product
 from . import bundle
@@ -43,15 +43,15 @@ class Phase:
     def _design(self) -> Floats:
         """What the learned columns are multiplied by."""
         side = self.batch.side
-        return self.tables[1 - side].take(self.layout.learned(side), axis=1)
+        return self.tables[opposite(side)].take(self.layout.learned(side), axis=1)
 
 
 class SquaredPhase(Phase):
     """Squared loss, in closed form."""
 
     def ridge(self, centres: Floats, strengths: Floats, start: Floats) -> Floats:
-        side, rows, layout = self.batch.side, self.batch.rows, self.layout
-        facing, shift = self.tables[1 - side][:, layout.given(side)], None
+        side, rows, layout = self.batch.side, self.batch.ratings, self.layout
+        facing, shift = self.tables[opposite(side)][:, layout.given(side)], None
         if layout.feature_scales[side].any():
             given = layout.table(side, self.batch.features)[:, layout.given(side)]
             known = pair_products(given.copy(), facing.copy(), rows.owners(), rows.indices)
@@ -80,21 +80,23 @@ class RowPhase(Phase):
         units = strengths[:, None] ** np.float32(-0.5)  # in these units every strength is 1
 
         def solve(part: slice) -> Floats:
-            rows = self.loss.labelled(self.batch.rows.take(np.r_[part]))
+            rows = self.loss.labelled(self.batch.ratings.take(np.r_[part]))
             table = self.layout.table(side, self.batch.features[part])
             centre, unit = centres[part], units[part]
 
             def oracle(active: Codes, points: Floats) -> tuple[Doubles, Floats]:
                 some, own = rows if len(active) == len(rows) else rows.take(active), table[active]
                 own[:, self.layout.learned(side)] = centre[active] + unit[active] * points
-                scores = pair_products(own, self.tables[1 - side], some.owners(), some.indices)
+                scores = pair_products(
+                    own, self.tables[opposite(side)], some.owners(), some.indices
+                )
                 losses, slopes = self.loss(some, scores)
                 return losses, unit[active] * sparse_product(some, design, slopes)
 
             found = bundle.minimize(oracle, (start[part] - centre) / unit, TOLERANCE, MAX_STEPS)
             return centre + unit * found
 
-        return np.concatenate(run(solve, row_ranges(self.batch.rows)))
+        return np.concatenate(run(solve, row_ranges(self.batch.ratings)))
 
 
 @dataclass
@@ -105,7 +107,7 @@ class JointPhase(Phase):
     by_user: Rows
 
     def ridge(self, centres: Floats, strengths: Floats, start: Floats) -> Floats:
-        codes, raters = self.batch.codes, np.unique(self.batch.rows.indices)
+        codes, raters = self.batch.codes, np.unique(self.batch.ratings.indices)
         if not len(raters):
             return centres
         ratings, design = self.loss.labelled(self.by_user.take(raters)), self._design()[raters]
@@ -128,5 +130,5 @@ class JointPhase(Phase):
         first = ((start - centres) / units).reshape(1, -1)
         found = bundle.minimize(oracle, first, TOLERANCE, MAX_STEPS).reshape(start.shape)
         # The exact answer for an item without ratings, which the shared steps only approach.
-        found[self.batch.rows.sums() == 0] = 0
+        found[self.batch.ratings.sums() == 0] = 0
         return centres + units * found

@@ -1,36 +1,34 @@
 """Which features matter, judged from the errors of a model with offsets only."""
 
-from typing import Any
-
 import numpy as np
 from scipy.stats import chi2
 
 from ....core.arrays import Doubles, Floats, Mask
-from ....core.rows import Rows
-from ....core.training import TrainingSet
+from ....core.context import FitContext
+from ....core.rows import Rows, opposite
 from ..bias_baseline import BiasBaseline
+from .constants import FALSE_ALARMS, FEATURE_SCALE
 
-FALSE_ALARMS = 0.002  # the chance that a test accepts any column of a useless table
 N_PROBES = 128
-SCALE = 2.5  # of a feature, per unit of spread in the weights on it
 
 
-def weigh_features(data: TrainingSet, side: int, rng: np.random.Generator) -> tuple[Floats, Mask]:
+def weigh_features(context: FitContext, side: int, rng: np.random.Generator) -> tuple[Floats, Mask]:
     """For each feature of `side`, its scale as a column for the other side to weigh, and whether it
     matters at all. Features made from one source column are judged together.
     """
-    features, encoder = data.features[side], data.encoders[side]
+    data = context.data
+    features, encoder = data.features(side), context.schema.encoder(side)
     scales, useful = np.zeros(features.shape[1], np.float32), np.zeros(features.shape[1], bool)
     if encoder is None or not len(useful):
         return scales, useful
-    baseline = BiasBaseline()._fitted_to(data)
-    errors = baseline._residuals(data.batch(1 - side))
+    baseline = context.learn(BiasBaseline())
+    errors = baseline.residuals(data.batch(opposite(side)), context.users)
     roots = errors.with_values(
         np.ones_like(errors.values) if errors.weights is None else errors.weights**0.5
     )
     errors = errors.with_values(errors.values * roots.values)
-    rated = data.rows(side).sums() > 0
-    offsets = baseline.tables_[side]["bias"][rated]
+    rated = data.ratings(side).sums() > 0
+    offsets = baseline.table(side, context.users)["bias"][rated]
     # Random features show how large an agreement chance alone gives.
     probes = rng.standard_normal((len(features), N_PROBES), np.float32)
     chance = np.sqrt(np.mean(_agreement(errors, probes) ** 2))
@@ -44,7 +42,7 @@ def weigh_features(data: TrainingSet, side: int, rng: np.random.Generator) -> tu
         # The bound is that of the most skewed case, a single squared normal.
         if agreement > size * chance * (chi2.isf(level, 1) - 1) / np.sqrt(2) > 0:
             pairs = (roots.sums(roots.values > 0) ** 2).sum() * size**2
-            scales[columns] = SCALE * np.sqrt(agreement / pairs)
+            scales[columns] = FEATURE_SCALE * np.sqrt(agreement / pairs)
         useful[columns] = scales[columns].any() or _explains(block[rated], offsets, level)
     return scales, useful
 
@@ -56,7 +54,7 @@ def _agreement(errors: Rows, features: Floats) -> Doubles:
     return sums - squares @ features**2
 
 
-def _explains(features: Floats, offsets: Any, level: float) -> bool:
+def _explains(features: Floats, offsets: Floats, level: float) -> bool:
     """The score test of a regression of the offsets on centred features."""
     offsets = offsets - offsets.mean()
     slopes, _, rank, _ = np.linalg.lstsq(features, offsets, rcond=1e-4)

@@ -1,19 +1,17 @@
 """Learn the inputs of one Gaussian process per row by gradient on the marginal likelihood."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ...._kernels import latent
-from ....core.arrays import Codes, Doubles, Floats
+from ....core.arrays import Array, Codes, Doubles, Floats
 from ....core.rows import Rows
 from ....core.threads import run
+from .constants import LEAST_NOISE, MEAN_DECAY, PIECE, SQUARE_DECAY
 
-PIECE = 48  # longer rows are cut up at random, since a row's cost is cubic in its length
 RATINGS_PER_TASK = 20_000
-LEAST_NOISE = 0.01  # keeps every covariance invertible in single precision
 
 
 def likelihood_gradient(
@@ -50,12 +48,12 @@ def _entry_gradients(
     points = vectors.take(columns, axis=0)
     by_points = np.empty_like(points)
     by_variances = latent.likelihood_gradient(
-        _pieces(rows), points, rows.values[order], noises, height, constant, by_points
+        pieces(rows), points, rows.values[order], noises, height, constant, by_points
     )
     return columns, by_points, by_variances
 
 
-def _pieces(rows: Rows) -> Codes:
+def pieces(rows: Rows) -> Codes:
     """An `indptr` that cuts each row into equal pieces of at most `PIECE` entries."""
     n_pieces = -(-rows.counts // PIECE)
     owners = np.repeat(np.arange(len(rows)), n_pieces)
@@ -68,13 +66,14 @@ class Adam:
     """Turns gradients into steps of about unit size (Kingma and Ba 2015)."""
 
     def __init__(self) -> None:
-        self.mean: Any = 0.0
-        self.square: Any = 0.0
+        self.mean: Array | float = 0.0
+        self.square: Array | float = 0.0
         self.count = 0
 
-    def step(self, gradient: Any) -> Any:
+    def step(self, gradient: Array) -> Array:
         self.count += 1
-        self.mean = 0.8 * self.mean + 0.2 * gradient
-        self.square = 0.95 * self.square + 0.05 * gradient**2
-        size = np.sqrt(self.square / (1 - 0.95**self.count))
-        return self.mean / (1 - 0.8**self.count) / (size + 1e-6)
+        self.mean = MEAN_DECAY * self.mean + (1 - MEAN_DECAY) * gradient
+        self.square = SQUARE_DECAY * self.square + (1 - SQUARE_DECAY) * gradient**2
+        # Both averages start from zero, which these divisions correct for.
+        size = np.sqrt(self.square / (1 - SQUARE_DECAY**self.count))
+        return np.asarray(self.mean / (1 - MEAN_DECAY**self.count) / (size + 1e-6))

@@ -4,23 +4,81 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.arrays import Codes, Doubles, Floats
+from ....core.arrays import Codes, Doubles, Floats, as_floats
+from ....core.context import FitContext
+from ....core.contract import Pairs, Predictor, UserStates
+from ....core.dataset import Audiences, Histories
 from ....core.parameters import estimator, positive, whole
-from ....core.part import Tables
-from ....core.rows import ITEM, USER, Rows
-from ....core.training import Batch, Pairs, TrainingSet
-from ....model import Model
+from ....core.records import stored, stored_input
+from ....core.rows import Rows
+from ....core.tables import Table
 from ...shared.process_rows import Covariance, capped, predict_processes, solve_processes
-from ..bias_baseline import BiasBaseline
-from .latent_vectors import LEAST_NOISE, PIECE, Adam, likelihood_gradient
+from ..base import Model
+from ..bias_baseline import BiasBaseline, Biases
+from . import constants
+from .latent_vectors import Adam, likelihood_gradient
 
-FIRST_VARIANCES = (0.4, 0.15, 0.6)  # radial term, constant term, noise
-MIN_STEPS, RATINGS_PER_STEP = 4, 200_000  # in one epoch
-START = 0.03  # the spread of the first vectors
+
+class LatentProcesses(Predictor, saved_as="latent-processes"):
+    baseline: Biases = stored_input("baseline")
+    variances: Doubles = stored("variances")  # radial term, constant term, noise
+    max_ratings: int = stored("max_ratings")
+    n_epochs: int = stored("n_epochs")  # this and the rest are to place new items
+    learning_rate: float = stored("learning_rate")
+    penalty: float = stored("penalty")
+    seed: int = stored("seed")
+
+    def encode_users(self, histories: Histories, users: UserStates) -> Table:
+        rows, noise = capped(self._centred(histories.ratings), self.max_ratings), self.variances[-1]
+        return Table(solved=solve_processes(rows, self.items["vectors"], self._covariance(), noise))
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        vectors, rated = self.items["vectors"].copy(), audiences.codes[audiences.ratings.counts > 0]
+        if len(rated):  # a sample of each rater's other ratings is enough to place an item
+            raters = audiences.data.ratings().take(np.unique(audiences.ratings.indices))
+            chances = constants.PIECE / raters.counts[raters.owners()]
+            sampled = np.random.default_rng(self.seed).random(len(chances)) < chances
+            raters = raters.keep(sampled | np.isin(raters.indices, rated))
+            self.ascend(raters, vectors, rated, learn_variances=False)
+        return Table(vectors=vectors[audiences.codes])
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        solved, vectors = users[self].rows("solved"), self.items["vectors"]
+        rest = predict_processes(solved, vectors, self._covariance(), pairs.users, pairs.items)
+        return as_floats(self.baseline.items["bias"][pairs.items] + rest)
+
+    def ascend(self, rows: Rows, vectors: Floats, free: Codes, learn_variances: bool) -> Doubles:
+        """Learn the `free` rows of `vectors` in place, and return the variances."""
+        rng, rows, variances = np.random.default_rng(self.seed), self._centred(rows), self.variances
+        # Vectors that are all zero have no gradient.
+        vectors[free] += rng.normal(0, constants.START, (len(free), vectors.shape[1]))
+        n_steps = max(constants.MIN_STEPS, len(rows.indices) // constants.RATINGS_PER_STEP)
+        n_steps = min(n_steps, len(rows))
+        for_vectors, for_variances = Adam(), Adam()
+        for epoch in range(self.n_epochs):
+            rate = self.learning_rate * (1 - epoch / self.n_epochs)
+            for users in np.array_split(rng.permutation(len(rows)).astype(np.int32), n_steps):
+                by_vectors, by_variances = likelihood_gradient(rows, users, vectors, variances, rng)
+                gradient = n_steps * by_vectors[free] - self.penalty * vectors[free]
+                vectors[free] += rate * for_vectors.step(gradient)
+                if learn_variances:
+                    variances = variances * np.exp(rate * for_variances.step(by_variances))
+                    variances = np.clip(variances, constants.LEAST_NOISE, constants.MOST_VARIANCE)
+        return variances
+
+    def _centred(self, rows: Rows) -> Rows:
+        """Users' ratings less the item biases, without those that weigh nothing."""
+        biases = self.baseline.items["bias"]
+        rows = replace(rows, values=rows.values - biases[rows.indices], times=None)
+        return rows if rows.weights is None else rows.keep(rows.weights > 0)
+
+    def _covariance(self) -> Covariance:
+        height, constant, _ = self.variances
+        return Covariance(height, constant, smooth=True)
 
 
 @estimator
-class NonlinearPMF(Model):
+class NonlinearPMF(Model, saved_as="NonlinearPMF"):
     """One Gaussian process per user, over item vectors that all users share.
 
     A user's ratings, less the item biases, have the covariance
@@ -46,59 +104,18 @@ class NonlinearPMF(Model):
     penalty: float = positive(70.0)
     max_ratings: int = whole(500)
 
-    def _fit(self, data: TrainingSet) -> None:
-        self.baseline_ = BiasBaseline()._fitted_to(data)
-        self.variances_ = np.array(FIRST_VARIANCES)
-        vectors = np.zeros((data.shape[ITEM], self.rank), np.float32)
-        rated = np.flatnonzero(data.item_counts).astype(np.int32)
-        self.variances_ = self._ascend(data.by_user, vectors, rated, learn_variances=True)
-        self.tables_[ITEM] = {"vectors": vectors}
-        self._fit_side(USER)
-
-    def _fit_rows(self, batch: Batch) -> Tables:
-        vectors = self.tables_[ITEM]["vectors"]
-        if batch.side == USER:
-            rows = capped(self._centred(batch.rows), self.max_ratings)
-            solved = solve_processes(rows, vectors, self._covariance(), self.variances_[2])
-            return {"solved": solved}
-        vectors, rated = vectors.copy(), batch.codes[batch.rows.counts > 0]
-        if len(rated):  # a sample of each rater's other ratings is enough to place an item
-            raters = self.data_.by_user.take(np.unique(batch.rows.indices))
-            chances = PIECE / raters.counts[raters.owners()]
-            sampled = self._rng().random(len(chances)) < chances
-            raters = raters.keep(sampled | np.isin(raters.indices, rated))
-            self._ascend(raters, vectors, rated, learn_variances=False)
-        return {"vectors": vectors[batch.codes]}
-
-    def _ascend(self, rows: Rows, vectors: Floats, free: Codes, learn_variances: bool) -> Doubles:
-        """Learn the `free` rows of `vectors` in place, and return the variances."""
-        rng, rows, variances = self._rng(), self._centred(rows), self.variances_
-        # Vectors that are all zero have no gradient.
-        vectors[free] += rng.normal(0, START, (len(free), vectors.shape[1]))
-        n_steps = min(max(MIN_STEPS, len(rows.indices) // RATINGS_PER_STEP), len(rows))
-        for_vectors, for_variances = Adam(), Adam()
-        for epoch in range(self.n_epochs):
-            rate = self.learning_rate * (1 - epoch / self.n_epochs)
-            for users in np.array_split(rng.permutation(len(rows)).astype(np.int32), n_steps):
-                by_vectors, by_variances = likelihood_gradient(rows, users, vectors, variances, rng)
-                gradient = n_steps * by_vectors[free] - self.penalty * vectors[free]
-                vectors[free] += rate * for_vectors.step(gradient)
-                if learn_variances:
-                    variances = variances * np.exp(rate * for_variances.step(by_variances))
-                    variances = np.clip(variances, LEAST_NOISE, 10)
-        return variances
-
-    def _centred(self, rows: Rows) -> Rows:
-        """Users' ratings less the item biases, without those that weigh nothing."""
-        biases = self.baseline_.tables_[ITEM]["bias"]
-        rows = replace(rows, values=rows.values - biases[rows.indices], times=None)
-        return rows if rows.weights is None else rows.keep(rows.weights > 0)
-
-    def _covariance(self) -> Covariance:
-        return Covariance(self.variances_[0], self.variances_[1], smooth=True)
-
-    def _predict(self, pairs: Pairs) -> Floats:
-        solved, vectors = self.tables_[USER]["solved"], self.tables_[ITEM]["vectors"]
-        biases: Floats = self.baseline_.tables_[ITEM]["bias"][pairs.items]
-        rest = predict_processes(solved, vectors, self._covariance(), pairs.users, pairs.items)
-        return biases + rest
+    def learn(self, context: FitContext) -> LatentProcesses:
+        part = LatentProcesses(
+            context.learn(BiasBaseline()),
+            np.array(constants.FIRST_VARIANCES),
+            self.max_ratings,
+            self.n_epochs,
+            self.learning_rate,
+            self.penalty,
+            context.seed_of(self.random_state),
+        )
+        ratings = context.data.ratings()
+        vectors = np.zeros((ratings.n_columns, self.rank), np.float32)
+        rated = np.flatnonzero(ratings.column_counts()).astype(np.int32)
+        variances = part.ascend(ratings, vectors, rated, learn_variances=True)
+        return replace(part, variances=variances, items=Table(vectors=vectors))

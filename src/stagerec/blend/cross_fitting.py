@@ -1,0 +1,73 @@
+"""Fit members to all the data and to each fold, so that weights learn from unseen events."""
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Protocol, TypeVar, cast
+
+from ..core.context import FitContext, LearnerOf
+from ..core.contract import Part, UserStates
+from ..core.dataset import Dataset
+from ..core.threads import run_jobs
+from .progress import progress
+
+MAX_SIDE_BY_SIDE = 20_000_000  # events; beyond it, fits take turns to save memory
+
+Member = TypeVar("Member", bound=Part)
+Targets = TypeVar("Targets")
+Observed = TypeVar("Observed")
+HeldOut = TypeVar("HeldOut", covariant=True)
+
+
+class HoldOutPolicy(Protocol[HeldOut]):
+    """Which events each fold leaves out."""
+
+    @property
+    def n_folds(self) -> int: ...
+
+    def split(self, data: Dataset, seed: int, fold: int) -> tuple[Dataset, HeldOut]:
+        """What the members of a fold may see, and what they are then asked."""
+
+
+def cross_fit(
+    context: FitContext,
+    members: Sequence[LearnerOf[Member]],
+    policy: HoldOutPolicy[Targets],
+    observe: Callable[[FitContext, list[Member], Targets], Observed],
+) -> tuple[list[Member], list[Observed]]:
+    """The members fitted to all the data, and what `observe` makes of each fold.
+
+    `observe` is handed the fold's context and members alone, so nothing that it computes can have
+    seen the targets. Each fold, and the final fit, is one joblib job.
+    """
+    jobs: list[Callable[[], object]] = [partial(_learn_all, context, members)]
+    for fold in range(policy.n_folds):
+        jobs.append(
+            partial(_observe_fold, context.for_fold(context.data), members, policy, observe, fold)
+        )
+    at_once = None if len(context.data.log.indices) <= MAX_SIDE_BY_SIDE else 1
+    final, *folds = progress(
+        run_jobs(operator.call, jobs, at_once, context.n_bytes), "Fitting members", len(jobs)
+    )
+    parts, users, results = cast(tuple[list[Member], UserStates, dict[Hashable, object]], final)
+    context.users.update(users)  # on a cluster, the job worked on a copy of the context
+    context.results.update(results)
+    return parts, cast(list[Observed], folds)
+
+
+def _learn_all(
+    context: FitContext, members: Sequence[LearnerOf[Member]]
+) -> tuple[list[Member], UserStates, dict[Hashable, object]]:
+    return [context.learn(member) for member in members], context.users, context.results
+
+
+def _observe_fold(
+    whole: FitContext,
+    members: Sequence[LearnerOf[Member]],
+    policy: HoldOutPolicy[Targets],
+    observe: Callable[[FitContext, list[Member], Targets], Observed],
+    fold: int,
+) -> Observed:
+    visible, targets = policy.split(whole.data, whole.seed, fold)
+    context = whole.for_fold(visible)
+    return observe(context, [context.learn(member) for member in members], targets)

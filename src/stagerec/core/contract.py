@@ -1,0 +1,181 @@
+"""The member contract: what a fitted member holds, and what it must be able to do.
+
+A part holds no user. It turns histories into user states, and is handed those states whenever it
+scores, so training users, folded users and visitors all take the same path.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol, Self
+
+import numpy as np
+
+from .arrays import Codes, Doubles, Floats, Subset
+from .dataset import Audiences, Batch, Histories
+from .records import Record, stored, stored_fields
+from .rows import ITEM, SIDE_NAMES, Rows
+from .tables import Table
+from .threads import even_ranges, run
+
+PAIRS_PER_TASK = 1 << 15
+
+UserStates = Mapping["Part", Table]  # for each part, a row for each user being served
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Rows of the user states, each with an item's code. A time of NaN is unknown."""
+
+    users: Codes
+    items: Codes
+    times: Doubles | None = None
+
+    def __len__(self) -> int:
+        return len(self.users)
+
+    def __getitem__(self, rows: Subset) -> "Pairs":
+        times = None if self.times is None else self.times[rows]
+        return Pairs(self.users[rows], self.items[rows], times)
+
+    def codes(self, side: int) -> Codes:
+        return self.items if side == ITEM else self.users
+
+
+class Part(Record):
+    """Something learned: constants, a row for each item, and the parts that it is built on.
+
+    Declare every constant that scores depend on with `stored`, and other parts with
+    `stored_input`. An input is brought up to date before the parts that use it.
+
+    Attributes
+    ----------
+    items : Table
+        Row 0 stands for unknown items, and a new item starts as a copy of it.
+    """
+
+    items: Table = stored("items", default=Table(), kw_only=True)
+
+    def encode_users(self, histories: Histories, users: UserStates) -> Table:
+        """The states of these users, from their histories. Rankers may do without."""
+        return self.encode(histories, users)
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        """The rows of `items` for these items. A part with `items` needs it to fold in."""
+        return self.encode(audiences, users)
+
+    def encode(self, batch: Batch, users: UserStates) -> Table:
+        """Both of the above, for a part that treats users and items alike."""
+        return Table()
+
+    def table(self, side: int, users: UserStates) -> Table:
+        """This part's rows for one side."""
+        return self.items if side == ITEM else users[self]
+
+    def inputs(self) -> list["Part"]:
+        return [part for held in self._held_inputs().values() for part in _as_tuple(held)]
+
+    def with_inputs_changed(self, change: Callable[["Part"], "Part"]) -> Self:
+        """A copy that is built on `change(input)` in the place of each input."""
+        changes = {
+            name: tuple(map(change, held)) if isinstance(held, tuple) else change(held)
+            for name, held in self._held_inputs().items()
+        }
+        return replace(self, **changes)  # type: ignore[arg-type]
+
+    def _held_inputs(self) -> dict[str, "Part | tuple[Part, ...]"]:
+        specs = stored_fields(type(self)).values()
+        held = {spec.name: getattr(self, spec.name) for spec in specs if "input" in spec.metadata}
+        return {name: parts for name, parts in held.items() if parts is not None}
+
+
+class Predictor(Part):
+    """A part that predicts ratings, standardized and unclipped."""
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        """One prediction for each pair. It is called from several threads at once."""
+        raise NotImplementedError
+
+    def predict_all(self, users: UserStates, pairs: Pairs) -> Floats:
+        """`predict` for any number of pairs, in bounded memory and on all threads."""
+        scores = np.empty(len(pairs), np.float32)
+
+        def fill(rows: slice) -> None:
+            scores[rows] = self.predict(users, pairs[rows])
+
+        run(fill, even_ranges(len(pairs), PAIRS_PER_TASK))
+        return scores
+
+    def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
+        """These users against every item. Override it if there is a faster way."""
+        items = np.arange(n_items, dtype=np.int32)
+        pairs = Pairs(np.repeat(rows, n_items), np.tile(items, len(rows)))
+        return self.predict_all(users, pairs).reshape(len(rows), n_items)
+
+
+class Choice(Protocol):
+    """The items that each user of a block may be given."""
+
+    @property
+    def n_items(self) -> int:
+        """The width of a block of scores."""
+
+    @property
+    def candidates(self) -> Rows | None:
+        """Each user's candidates, if the request names any. Other items need no score."""
+
+    def best(self, scores: Floats, n: int) -> Codes:
+        """Each row's `n` best allowed items, then -1. Sets the other items' scores to -inf."""
+
+
+class Ranker(Part):
+    """A part that orders items for a list."""
+
+    def score_items(self, histories: Histories, users: UserStates) -> Floats:
+        """A new array of these users against every item; higher is better."""
+        raise NotImplementedError
+
+    def rank(
+        self, histories: Histories, users: UserStates, choice: Choice, n: int
+    ) -> tuple[Codes, Floats]:
+        """Each user's best items, padded with -1, and their scores."""
+        scores = self.score_items(histories, users)
+        items = choice.best(scores, n)
+        return items, np.take_along_axis(scores, items, 1)
+
+    def seen(self, histories: Histories) -> Rows:
+        """The items that these users' lists leave out."""
+        return histories.events
+
+    def similarities(self, items: Codes) -> Floats:
+        """A new array of how alike these items are to every item."""
+        raise ValueError(f"{type(self).__name__} cannot tell which items are similar")
+
+
+def with_inputs(*roots: Part) -> list[Part]:
+    """These parts and all that they are built on, once each, inputs first."""
+    ordered: dict[Part, None] = {}
+
+    def visit(part: Part) -> None:
+        if part not in ordered:
+            for inner in part.inputs():
+                visit(inner)
+            ordered[part] = None
+
+    for root in roots:
+        visit(root)
+    return list(ordered)
+
+
+def checked_table(part: Part, table: Table, batch: Batch, like: Table | None = None) -> Table:
+    """What a part made of a batch, if it has a row for each and all the columns of `like`."""
+    side = SIDE_NAMES[batch.side]
+    method = f"{type(part).__name__}.encode_{side}s"
+    if not (isinstance(table, Table) and table.has_rows(len(batch))):
+        raise ValueError(f"{method} must return a Table with one row for each {side}")
+    if like is not None and (stale := like.columns.keys() - table.columns.keys()):
+        raise ValueError(f"cannot update these {side}s: {method} does not give {sorted(stale)}")
+    return table
+
+
+def _as_tuple(held: Part | tuple[Part, ...]) -> tuple[Part, ...]:
+    return held if isinstance(held, tuple) else (held,)

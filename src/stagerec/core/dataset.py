@@ -1,0 +1,99 @@
+"""The history store: coded events and features, and the views of them that members take."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from .arrays import Codes, Floats, Mask
+from .event_log import EventLog
+from .records import Record, stored
+from .rows import ITEM, USER, Rows
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some users, or some items, with all their ratings and their features."""
+
+    side: int
+    codes: Codes
+    ratings: Rows
+    features: Floats  # zero columns wide when there are none
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+
+@dataclass(frozen=True)
+class Histories(Batch):
+    """Some users, with all that they did."""
+
+    events: EventLog
+
+
+@dataclass(frozen=True)
+class Audiences(Batch):
+    """Some items. `data` has the histories of the users who rated or picked them."""
+
+    data: "Dataset"
+
+
+class Dataset(Record, saved_as="dataset"):
+    """An event log and the features of its users and items. It lives beside a model's parts."""
+
+    log: EventLog = stored("log")
+    user_features: Floats = stored("user_features")
+    item_features: Floats = stored("item_features")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows on each side, the blank one included."""
+        return len(self.log), self.log.n_columns
+
+    @property
+    def n_ratings(self) -> int:
+        return len(self.log.ratings.indices)
+
+    @cached_property
+    def _ratings_by_item(self) -> Rows:
+        return self.log.ratings.transposed()
+
+    def ratings(self, side: int = USER) -> Rows:
+        """The ratings of each user, or of each item."""
+        return self._ratings_by_item if side == ITEM else self.log.ratings
+
+    def features(self, side: int) -> Floats:
+        return self.item_features if side == ITEM else self.user_features
+
+    def histories(self, users: Codes | None = None) -> Histories:
+        """These users, or all of them."""
+        if users is None:
+            users = np.arange(len(self.log), dtype=np.int32)
+            return Histories(USER, users, self.log.ratings, self.user_features, self.log)
+        events = self.log.take(users)
+        return Histories(USER, users, events.ratings, self.user_features[users], events)
+
+    def audiences(self, items: Codes | None = None) -> Audiences:
+        """These items, or all of them."""
+        if items is None:
+            items = np.arange(self.log.n_columns, dtype=np.int32)
+            return Audiences(ITEM, items, self.ratings(ITEM), self.item_features, self)
+        ratings = self.log.ratings
+        ratings = ratings.keep(np.isin(ratings.indices, items)).transposed().take(items)
+        return Audiences(ITEM, items, ratings, self.item_features[items], self)
+
+    def batch(self, side: int, codes: Codes | None = None) -> Batch:
+        return self.audiences(codes) if side == ITEM else self.histories(codes)
+
+    def keep(self, events: Mask) -> Self:
+        """The same users and items with only the marked events."""
+        return replace(self, log=self.log.keep(events))
+
+    def without_ratings(self, dropped: Mask) -> Self:
+        """The same users and items with no event of the pairs marked among `ratings()`."""
+        return replace(self, log=self.log.without_ratings(dropped))
+
+    def check(self) -> None:
+        if (len(self.user_features), len(self.item_features)) != self.shape:
+            raise ValueError("the features do not match the events")

@@ -1,0 +1,125 @@
+"""What a fitted model knows of its users' world: the ids, the scale and the feature encoders."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from .arrays import Array, Codes, Floats, as_floats
+from .checks import ColumnLike
+from .columns import Frame
+from .contract import Pairs
+from .event_log import EventLog
+from .ids import IdIndex
+from .interactions import Interactions
+from .records import Record, stored
+from .rows import ITEM, SIDE_NAMES, USER
+from .scale import Scale
+from .times import as_optional_timestamps
+
+Features = Frame | pd.Series  # a table of attributes, as users give it
+
+
+class Encoder(Record):
+    """Turns a table of attributes into numbers, where a row of zeros means "unknown"."""
+
+    @property
+    def groups(self) -> Codes:
+        """The source column of each output column, counting only the columns used."""
+        raise NotImplementedError
+
+    def transform(self, table: Features) -> tuple[IdIndex, Floats]:
+        """The ids of a table and their features; row k belongs to position k."""
+        raise NotImplementedError
+
+
+class Schema(Record, saved_as="schema"):
+    """Translates between users' terms and the codes and standardized values that parts see.
+
+    Code 0 on each side is a blank row that stands for every unknown id, and the id at position k
+    has code k + 1. Parts thus need no special case for unknown ids.
+    """
+
+    users: IdIndex = stored("users")
+    items: IdIndex = stored("items")
+    scale: Scale | None = stored("scale", default=None)
+    kinds: IdIndex | None = stored("kinds", default=None)
+    user_encoder: Encoder | None = stored("user_encoder", default=None)
+    item_encoder: Encoder | None = stored("item_encoder", default=None)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows on each side, the blank one included."""
+        return len(self.users) + 1, len(self.items) + 1
+
+    def ids(self, side: int) -> IdIndex:
+        return self.items if side == ITEM else self.users
+
+    def encoder(self, side: int) -> Encoder | None:
+        return self.item_encoder if side == ITEM else self.user_encoder
+
+    def rating_scale(self) -> Scale:
+        if self.scale is None:
+            raise ValueError("this needs a model that was fitted to ratings")
+        return self.scale
+
+    def with_ids(self, side: int, ids: IdIndex) -> "Schema":
+        """A schema that knows these ids too. The known ones keep their codes."""
+        if side == ITEM:
+            return replace(self, items=self.items.extended(ids))
+        return replace(self, users=self.users.extended(ids))
+
+    def encode(self, side: int, ids: ColumnLike) -> Codes:
+        return self.ids(side).lookup(ids, SIDE_NAMES[side]) + np.int32(1)
+
+    def decode(self, side: int, codes: Codes) -> Array:
+        return self.ids(side).labels[codes - 1]
+
+    def pairs(
+        self, users: ColumnLike, items: ColumnLike, timestamps: ColumnLike | None = None
+    ) -> Pairs:
+        """Code pairs of ids. A single user, item or time goes with every pair."""
+        columns: list[Array] = [self.encode(USER, users), self.encode(ITEM, items)]
+        given = [users, items]
+        if timestamps is not None:
+            columns.append(as_optional_timestamps(timestamps))
+            given.append(timestamps)
+        single = [isinstance(x, str | bytes) or not np.iterable(x) for x in given]
+        lengths = [len(c) for c, is_single in zip(columns, single, strict=True) if not is_single]
+        if len(set(lengths)) > 1:
+            raise ValueError(f"users, items and timestamps differ in length: {lengths}")
+        n = lengths[0] if lengths else 1
+        return Pairs(*(c if len(c) == n else np.repeat(c, n) for c in columns))
+
+    def event_log(self, events: Interactions) -> EventLog:
+        """`events` with a row for each of their own users, in the order of `events.users`.
+
+        Events of unknown items are left out, and so are ratings or kinds if the fit had none.
+        """
+        ratings = np.full(len(events), np.nan, np.float32)
+        carried: dict[str, Array] = {}
+        if self.scale is not None and events.ratings is not None:
+            weighed = slice(None) if events.weights is None else events.weights > 0
+            self.scale.check_new(events.ratings[weighed])
+            ratings = self.scale.standardize(events.ratings)
+            if events.weights is not None:
+                carried["weights"] = self.scale.standardize_weights(events.weights)
+        if events.timestamps is not None:
+            carried["times"] = events.timestamps
+        if events.counts is not None:
+            carried["quantities"] = as_floats(np.clip(events.counts, -1e30, 1e30))
+        if self.kinds is not None and events.kinds is not None:
+            carried["kinds"] = self._kind_codes(self.kinds, events.kinds)[events.kind_codes]
+        items = self.encode(ITEM, events.items.labels)[events.item_codes]
+        shape = (events.n_users, self.shape[ITEM])
+        log = EventLog.from_events(events.user_codes, items, shape, values=ratings, **carried)
+        return log if items.all() else log.keep(log.indices > 0)
+
+    def _kind_codes(self, known: IdIndex, given: IdIndex) -> Codes:
+        codes = known.lookup(given.labels, "kind of event") + np.int32(1)
+        if not codes.all():
+            raise ValueError(
+                f"the model knows the kinds of event {known.labels.tolist()[:20]}, "
+                f"and not {given.labels.item(codes.argmin())!r}"
+            )
+        return codes

@@ -1,0 +1,79 @@
+"""Named columns with one row for each user, or for each item."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from .arrays import Array, Positions
+from .rows import Rows
+
+Column = TypeVar("Column", bound=Array | Rows)
+
+
+class Table:
+    """What a part knows of each user, or of each item: `Table(bias=..., factors=...)`.
+
+    A column is an array or sparse `Rows`. Row 0 stands for every unknown id.
+    """
+
+    def __init__(self, **columns: Array | Rows) -> None:
+        self.columns = columns
+
+    def __bool__(self) -> bool:
+        return bool(self.columns)
+
+    def __getitem__(self, name: str) -> Array:
+        """A dense column."""
+        column = self.columns[name]
+        assert not isinstance(column, Rows), f"{name} is sparse; use rows()"
+        return column
+
+    def rows(self, name: str) -> Rows:
+        """A sparse column."""
+        column = self.columns[name]
+        assert isinstance(column, Rows), f"{name} is dense"
+        return column
+
+    def has_rows(self, n: int) -> bool:
+        return all(len(column) == n for column in self.columns.values())
+
+    def map(self, change: Callable[[Array | Rows], Array | Rows]) -> "Table":
+        return Table(**{name: change(column) for name, column in self.columns.items()})
+
+    def take(self, rows: Positions) -> "Table":
+        return self.map(lambda column: take_rows(column, rows))
+
+    def grown(self, size: int) -> "Table":
+        return self.map(lambda column: grown(column, size))
+
+    def placed(self, codes: Positions, fresh: "Table") -> "Table":
+        """A copy with the rows of `fresh` at `codes`."""
+        return Table(**{k: placed(old, codes, fresh.columns[k]) for k, old in self.columns.items()})
+
+
+def take_rows(column: Column, rows: Positions) -> Column:
+    taken: Column = column.take(rows) if isinstance(column, Rows) else column[rows]  # type: ignore[assignment]
+    return taken
+
+
+def grown(column: Column, size: int) -> Column:
+    """A column of `size` rows, in which the added ones are copies of row 0."""
+    if len(column) == size:
+        return column
+    source = np.arange(size)
+    source[len(column) :] = 0
+    return take_rows(column, source)
+
+
+def placed(column: Column, codes: Positions, fresh: Column) -> Column:
+    """A copy of a column with `fresh` in the rows `codes`."""
+    if len(codes) == len(column) and (codes[1:] > codes[:-1]).all():
+        return fresh
+    if isinstance(column, Rows):
+        source = np.arange(len(column))
+        source[codes] = len(column) + np.arange(len(codes))
+        return column.stacked(fresh).take(source)  # type: ignore[arg-type]
+    copy = column.copy()
+    copy[codes] = fresh
+    return copy

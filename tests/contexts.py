@@ -1,0 +1,9 @@
+"""A fit context, for tests that work below the public models."""
+
+from stagerec.core.context import FitContext
+from stagerec.core.interactions import as_interactions
+from stagerec.features.coding import encode_training
+
+
+def context_of(events, *features):
+    return FitContext(*encode_training(as_interactions(events), *features), seed=0)

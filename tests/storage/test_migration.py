@@ -1,0 +1,79 @@
+"""Files that the release wrote in format 1; see write_version_1_fixtures.py."""
+
+import json
+from pathlib import Path
+
+import custom_members
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import stagerec as sr
+from stagerec.blend.base import Blend
+from stagerec.core import registry
+
+FOLDER = Path(__file__).parents[1] / "fixtures" / "version-1"
+NAMES = sorted({path.stem for path in FOLDER.iterdir()} - {"every-kind"})
+USERS, ITEMS = [0, 1, 2, 3, "new", 4, "new", "late", 6], [5, 4, 3, 2, 1, "new", "new", 8, "late"]
+
+
+def opened(name):
+    return sr.load(FOLDER / f"{name}.stagerec"), json.loads((FOLDER / f"{name}.json").read_text())
+
+
+@pytest.fixture(autouse=True)
+def only_the_upgraded_member(monkeypatch):
+    """Other tests define classes of the same name."""
+    monkeypatch.setattr(registry, "custom_classes", lambda: [custom_members.ShiftedItemMean])
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_file_answers_as_it_did(name):
+    model, answers = opened(name)
+    assert_allclose(model.predict(USERS, ITEMS), answers["predictions"], atol=1e-3)
+    assert_allclose(model.predict(USERS, ITEMS, 1.62e9), answers["timed"], atol=1e-3)
+    visitor = model.for_visitors(sr.Ratings(["new"] * 2, [0, 7], [5, 1]))
+    # This file's processes were solved against item vectors that have since moved. The release
+    # took the moved ones for visitors only; now everyone has the same.
+    tolerance = 0.05 if name == "folded" else 1e-3
+    assert_allclose(visitor.predict("new", ITEMS), answers["visitor"], atol=tolerance)
+    if isinstance(model, Blend):
+        high = model.predict_interval(USERS, ITEMS, level=0.5)["high"]
+        assert_allclose(high, answers["high"], atol=1e-3)
+        assert model.describe() == answers["description"]
+        assert model.explain(0, 5)["contribution"].sum() == pytest.approx(model.predict(0, 5)[0])
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "visitors"])
+def test_it_recommends_folds_in_and_saves_in_todays_format(name, tmp_path):
+    model, _ = opened(name)
+    folded = model.fold_in(sr.Ratings(["fan", "fan", "foe", "foe"], [0, "x", 0, 1], [5, 5, 1, 1]))
+    assert len(folded.recommend("fan", 5)) == 5
+    assert "x" in folded.recommend("foe", 99)["item"].tolist()
+    if name not in ("Constant", "ItemAverage", "SingleBest"):
+        assert folded.predict("fan", 2) > folded.predict("foe", 2)
+    folded.save(tmp_path / "model")
+    assert_array_equal(
+        sr.load(tmp_path / "model").predict(USERS, ITEMS), folded.predict(USERS, ITEMS)
+    )
+
+
+def test_a_blend_of_every_kind_of_model():
+    model, answers = opened("every-kind")
+    users, items = USERS[:7], ITEMS[:7]
+    assert_allclose(model.predict(users, items), answers["predictions"], atol=1e-3)
+    assert_allclose(model.predict(users, items, 1.62e9), answers["timed"], atol=1e-3)
+    assert np.array_equal(
+        model.members_[-2].predict(users, items), model.predict_members(users, items)["BayesianMF"]
+    )
+
+
+def test_a_custom_member_must_be_defined_once(monkeypatch):
+    twin = type("ShiftedItemMean", (sr.Model,), {"__module__": "elsewhere"})
+    for defined, message in [
+        ([], "define or import"),
+        ([twin, custom_members.ShiftedItemMean], "all define"),
+    ]:
+        monkeypatch.setattr(registry, "custom_classes", defined.copy)
+        with pytest.raises(ValueError, match=message):
+            opened("custom")
