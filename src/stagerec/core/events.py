@@ -37,17 +37,17 @@ class Events:
         columns = {
             "user": self.users.labels[self.user_codes],
             "item": self.items.labels[self.item_codes],
-            **self._other_columns(),
+            **self.other_columns(),
         }
         return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
 
     def take(self, rows: Selection) -> Self:
         """The rows picked by positions, a mask or a slice, with only the ids that occur in them."""
         taken = copy.copy(self)
-        taken._keep(rows)
+        taken.keep_rows(rows)
         if not len(taken):
             raise ValueError(f"no {self.noun} were selected")
-        taken._check_weights()
+        taken.check_weights()
         taken.users, taken.user_codes = occurring(self.users, taken.user_codes)
         taken.items, taken.item_codes = occurring(self.items, taken.item_codes)
         return taken
@@ -75,10 +75,10 @@ class Events:
     def n_items(self) -> int:
         return len(self.items)
 
-    def _other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+    def other_columns(self) -> dict[str, NDArray[np.generic] | None]:
         raise NotImplementedError
 
-    def _equal_columns(
+    def equal_columns(
         self, required: dict[str, ColumnLike], **optional: ColumnLike | None
     ) -> dict[str, Cells]:
         given = required | {what: cells for what, cells in optional.items() if cells is not None}
@@ -93,11 +93,11 @@ class Events:
             raise ValueError(f"{n_rows:,} {self.noun} are more than the limit of {MAX_ROWS:,}")
         return columns
 
-    def _set_ids(self, users: Cells, items: Cells) -> None:
+    def set_ids(self, users: Cells, items: Cells) -> None:
         self.users, self.user_codes = IdIndex.factorize(users, "user id")
         self.items, self.item_codes = IdIndex.factorize(items, "item id")
 
-    def _set_scale(self, scale: tuple[float, float] | None, ratings: Doubles | None) -> None:
+    def set_scale(self, scale: tuple[float, float] | None, ratings: Doubles | None) -> None:
         self.scale = None if scale is None else as_scale(scale)
         if self.scale is not None and ratings is not None:
             low, high = self.scale
@@ -105,17 +105,17 @@ class Events:
             cause += "if it means 'not rated', pass it as unrated="
             refuse_rows((ratings < low) | (ratings > high), cause, ratings)
 
-    def _set_weights(self, weights: Cells | None) -> None:
+    def set_weights(self, weights: Cells | None) -> None:
         self.weights = None
         if weights is not None:
             self.weights = as_numbers(weights, "weight")
             refuse_rows(self.weights < 0, "the weight {} is negative", self.weights)
 
-    def _check_weights(self) -> None:
+    def check_weights(self) -> None:
         if self.weights is not None and not self.weights.any():
             raise ValueError("all weights are zero")
 
-    def _keep(self, rows: Selection) -> None:
+    def keep_rows(self, rows: Selection) -> None:
         index = as_row_index(rows)
         for name in self.row_arrays:
             if (column := getattr(self, name)) is not None:

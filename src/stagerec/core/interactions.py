@@ -82,7 +82,7 @@ class Interactions(Events):
         scale: tuple[float, float] | None = None,
         unrated: Unrated = None,
     ) -> None:
-        given = self._equal_columns(
+        given = self.equal_columns(
             {"user": users, "item": items},
             timestamp=timestamps,
             rating=ratings,
@@ -90,7 +90,7 @@ class Interactions(Events):
             count=counts,
             weight=weights,
         )
-        self._set_ids(given["user"], given["item"])
+        self.set_ids(given["user"], given["item"])
         self.timestamps = None if timestamps is None else as_timestamps(given["timestamp"])
         if ratings is not None:
             self.ratings = as_numbers(given["rating"], "rating", gap=np.nan)
@@ -102,9 +102,9 @@ class Interactions(Events):
             self.kinds, self.kind_codes = IdIndex.factorize(given["kind"], "kind of event")
         if counts is not None:
             self.counts = as_numbers(given["count"], "count", gap=1)
-        self._set_scale(scale, self.ratings)
-        self._set_weights(given.get("weight"))
-        self._check_weights()
+        self.set_scale(scale, self.ratings)
+        self.set_weights(given.get("weight"))
+        self.check_weights()
 
     @classmethod
     def from_frame(
@@ -169,7 +169,7 @@ class Interactions(Events):
         if self.ratings is not None and np.isnan(self.ratings).all():
             self.ratings = None
 
-    def _other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+    def other_columns(self) -> dict[str, NDArray[np.generic] | None]:
         return {
             "timestamp": self.timestamps,
             "event": None if self.kinds is None else self.kinds.labels[self.kind_codes],

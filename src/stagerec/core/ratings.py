@@ -78,7 +78,7 @@ class Ratings(Events):
             raise ValueError(f"duplicates must be 'latest', 'mean' or 'error', got {duplicates!r}")
         if values is None:
             raise NoRatingsError.because("there are no ratings")
-        given = self._equal_columns(
+        given = self.equal_columns(
             {"user": users, "item": items, "rating": values}, timestamp=timestamps, weight=weights
         )
         rows = None if unrated is None else _rated_rows(given["rating"], unrated)
@@ -91,7 +91,7 @@ class Ratings(Events):
         self, given: dict[str, Cells], scale: tuple[float, float] | None, duplicates: Duplicates
     ) -> None:
         def find_repeats() -> NDArray[np.intp]:
-            self._set_ids(given["user"], given["item"])
+            self.set_ids(given["user"], given["item"])
             return self._repeated_rows()
 
         # Side by side in a reader. Otherwise in turn, so that the scratch adds nothing to the peak.
@@ -99,16 +99,16 @@ class Ratings(Events):
         self.n_duplicates = 0
         if repeated is not None and len(repeated):
             self._merge(repeated, duplicates)
-        self._check_weights()
+        self.check_weights()
 
     def _set_numbers(self, given: dict[str, Cells], scale: tuple[float, float] | None) -> None:
         self.values = as_numbers(given["rating"], "rating", gap=np.nan)
         refuse_rows(np.isnan(self.values), _MISSING, given["rating"])
-        self._set_scale(scale, self.values)
+        self.set_scale(scale, self.values)
         if scale is None:
             check_ratings(self.values)
         self.timestamps = as_timestamps(given["timestamp"]) if "timestamp" in given else None
-        self._set_weights(given.get("weight"))
+        self.set_weights(given.get("weight"))
 
     @classmethod
     def from_frame(
@@ -158,7 +158,7 @@ class Ratings(Events):
         taken.n_duplicates = 0
         return taken
 
-    def _other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+    def other_columns(self) -> dict[str, NDArray[np.generic] | None]:
         return {"rating": self.values, "timestamp": self.timestamps, "weight": self.weights}
 
     def _pair_keys(self, rows: slice | NDArray[np.intp] = slice(None)) -> NDArray[np.integer]:
@@ -193,7 +193,7 @@ class Ratings(Events):
         keep = np.ones(len(self), bool)
         keep[rows] = ~pairs.duplicated(keep="last")
         self.n_duplicates = int((~keep).sum())
-        self._keep(keep)
+        self.keep_rows(keep)
         logging.getLogger("stagerec").info(
             "dropped %d repeated ratings, keeping the %s of each pair",
             self.n_duplicates,
