@@ -27,6 +27,7 @@ from ..ranking.picks import learn_liked_picks
 
 DIVERGED = 10.0  # training error, in standard deviations of the ratings
 N_CHECKED = 256  # training ratings on which a fresh part is tried
+ROUNDING = 0.02  # by which predictions may differ when pairs are grouped in another way
 
 PairsLike = ColumnLike | Frame | Events  # user ids, or a table of users and items
 
@@ -171,7 +172,7 @@ class Model(Recommender):
         codes, rows = np.unique(pairs.users, return_inverse=True)
         moved = {inner: table.take(codes[::-1]) for inner, table in users.items()}
         moved_pairs = Pairs(as_codes(len(codes) - 1 - rows), pairs.items)
-        if not np.allclose(part.predict_all(moved, moved_pairs), scores, 1e-3, 1e-3):
+        if not np.allclose(part.predict_all(moved, moved_pairs), scores, atol=ROUNDING):
             raise ValueError(
                 f"{name} keeps what it knows of users outside their states, so visitors would get "
                 "other users' predictions; return it from encode_users instead"
