@@ -13,8 +13,8 @@ def plain_best_columns(scores, priority, n):
     return out
 
 
-@pytest.mark.parametrize("width", [1, 2, 31, 33, 500])
-@pytest.mark.parametrize("n", [0, 1, 2, 10, 600])
+@pytest.mark.parametrize("width", [1, 2, 31, 33, 500, 2500])
+@pytest.mark.parametrize("n", [0, 1, 2, 10, 100, 600, 1100])
 @pytest.mark.parametrize("levels", [1, 4, 10**6])
 def test_best_columns_equal_a_full_sort(width, n, levels):
     rng = np.random.default_rng(0)

@@ -1,8 +1,10 @@
 # Built once per instruction set; __init__.py picks one at import.
 vector_kernels = [
+  'bins',
   'corating',
   'descent',
   'latent',
+  'links',
   'nonnegative',
   'process',
   'products',

@@ -32,6 +32,13 @@ INLINE void store(float *p, vec v) { *(vec *)p = v; }
 INLINE vec splat(float x) { vec zero = {0}; return x - zero; }
 INLINE float *aligned(float *p) { return (float *)(((uintptr_t)p + 63) & ~(uintptr_t)63); }
 
+/* Start to load n floats into the cache. */
+INLINE void prefetch(const float *p, ptrdiff_t n) {
+#if defined(__GNUC__)
+    for (ptrdiff_t j = 0; j < n; j += 16) __builtin_prefetch(p + j);
+#endif
+}
+
 /* The sum of the lanes. A reduction loop would add them one after another. */
 INLINE float total(vec v) {
 #if LANES == 16

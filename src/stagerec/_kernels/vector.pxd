@@ -7,6 +7,7 @@ cdef extern from "vector.h" nogil:
     void store(float *p, vec v)
     vec splat(float x)
     float *aligned(float *p)
+    void prefetch(const float *p, Py_ssize_t n)
     float total(vec v)
     vec inverse_root(vec v, vec floor)
     float dot(const float *a, const float *b, Py_ssize_t n)

@@ -1,0 +1,77 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from stagerec._kernels import links
+
+
+def random_matrix(shape, seed, density=0.3, signed=False):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(1, 4, shape) * (rng.choice([-1, 1], shape) if signed else 1)
+    return (values * (rng.random(shape) < density)).astype(np.float32)
+
+
+def parts(dense):
+    matrix = sparse.csr_array(dense)
+    return matrix.indptr, matrix.indices, matrix.data
+
+
+def random_lists(n_rows, n_items, width):
+    rng = np.random.default_rng(5)
+    return np.array([rng.permutation(n_items)[:width] for _ in range(n_rows)], np.int32)
+
+
+def test_add_product_equals_a_dense_product():
+    left, right = random_matrix((9, 30), 0, signed=True), random_matrix((30, 41), 1)
+    out = np.ones((9, 41), np.float32)
+    links.add_product(*parts(left), *parts(right), out)
+    np.testing.assert_array_equal(out, 1 + left @ right)
+
+
+def test_add_unit_product_scales_each_row_even_if_sums_pass_through_zero():
+    left, right = random_matrix((20, 30), 0, 0.6, True), random_matrix((30, 11), 1, 0.8, True)
+    left[3] = 0
+    out, product = np.ones((20, 11), np.float32), left @ right
+    links.add_unit_product(*parts(left), *parts(right), 2.0, out)
+    lengths = np.linalg.norm(product, axis=1, keepdims=True) + 1e-20
+    np.testing.assert_allclose(out, 1 + 2 * product / lengths, atol=1e-6)
+
+
+@pytest.mark.parametrize("n", [1, 5, 40, 70])
+def test_strongest_products_equal_a_stable_sort(n):
+    left, right = random_matrix((25, 12), 0, 0.2), random_matrix((12, 60), 1)
+    skipped = np.arange(25, dtype=np.int32)[::-1].copy()
+    columns, strengths = np.empty((25, n), np.int32), np.empty((25, n), np.float32)
+    links.strongest_products(*parts(left), *parts(right), 60, skipped, columns, strengths)
+    product = left @ right
+    product[np.arange(25), skipped] = 0
+    for row, found, values in zip(product, columns, strengths, strict=True):
+        best = np.argsort(-row, kind="stable")[:n]
+        assert sorted(found[found >= 0]) == sorted(best[row[best] > 0])
+        np.testing.assert_array_equal(values, np.where(found >= 0, row[found], 0))
+
+
+@pytest.mark.parametrize("n_views", [1, 3, 8])
+def test_scores_on_lists_equal_dense_products(n_views):
+    history, table = sparse.csr_array(random_matrix((7, 40), 0)), random_matrix((40, 40), 1)
+    views = random_matrix((history.nnz, n_views), 2, 0.6, signed=True)
+    powers, lists = np.arange(n_views, dtype=np.int32) % 3, random_lists(7, 40, 13)
+    linked, profiled = np.empty((2, n_views, 7, 13), np.float32)
+    rows = history.indptr, history.indices, views
+    links.linked_scores(*rows, powers, *parts(table), 40, lists, linked)
+    links.profile_scores(*rows, *parts(table), 40, lists, profiled)
+    for view in range(n_views):
+        history.data = views[:, view]
+        expected = history @ (table ** powers[view] * (table != 0))
+        np.testing.assert_array_equal(linked[view], np.take_along_axis(expected, lists, 1))
+        expected = history @ table @ table.T
+        np.testing.assert_array_equal(profiled[view], np.take_along_axis(expected, lists, 1))
+
+
+def test_a_link_past_the_catalogue_is_refused():
+    one = parts(np.ones((1, 1), np.float32))
+    far = one[0], np.array([9], np.int32), one[2]
+    with pytest.raises(IndexError):
+        links.add_product(*one, *far, np.zeros((1, 3), np.float32))
+    with pytest.raises(IndexError):
+        links.add_unit_product(*one, *far, 1.0, np.zeros((1, 3), np.float32))
