@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from .blend.lists.ranker import StagewiseRanker as StagewiseRanker
 from .blend.prediction_blend import PredictionBlend as PredictionBlend
 from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
 from .core.context import FitContext as FitContext
@@ -30,6 +31,15 @@ from .io.readers import read_pairs as read_pairs
 from .io.readers import read_ratings as read_ratings
 from .io.readers import read_split as read_split
 from .members import adapters as adapters
+from .members.ranking.als import ImplicitALS as ImplicitALS
+from .members.ranking.ease import EASE as EASE
+from .members.ranking.neighbours import ItemNeighbours as ItemNeighbours
+from .members.ranking.next_item import NextItem as NextItem
+from .members.ranking.next_item import Transitions as Transitions
+from .members.ranking.own_history import OwnHistory as OwnHistory
+from .members.ranking.popularity import Popularity as Popularity
+from .members.ranking.sequence import SequenceNetwork as SequenceNetwork
+from .members.ranking.spectral import SpectralFilter as SpectralFilter
 from .members.rating.averages import Constant as Constant
 from .members.rating.averages import ItemAverage as ItemAverage
 from .members.rating.averages import UserAverage as UserAverage

@@ -1,6 +1,5 @@
 """The base of every blend of rating members."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -21,6 +20,7 @@ from ..core.parameters import checked, estimator
 from ..core.threads import threads
 from ..members.rating.base import Model, PairsLike
 from ..serving.state import ModelState
+from .naming import member_names, stage_lines
 from .rating.folds import RatingFolds
 from .rating.held_out import HeldOut, cross_fit_ratings
 from .rating.intervals import Intervals
@@ -63,7 +63,10 @@ class Blend(Model):
 
     def learn(self, context: FitContext) -> BlendedMembers:
         models = list(self.members or self.default_members(context))
-        fit, names = cross_fit_ratings(context, models, self.hold_out(context)), _names(models)
+        fit, names = (
+            cross_fit_ratings(context, models, self.hold_out(context)),
+            member_names(models),
+        )
         all_weights, intervals = [], []
         for held in (fit.timeless, fit.timed):
             if held is not None:
@@ -206,16 +209,4 @@ class Blend(Model):
         """A readable account of the members and of the first stages, which matter most."""
         stages = self.stages_
         lines = [f"{type(self).__name__} of {', '.join(self.member_names_)}; {len(stages)} stages"]
-        for stage, (member, where, beta, _) in stages.head(n_stages).iterrows():
-            lines.append(f"{stage:>3}. {beta:+.3f} x {member}: {where}")
-        return "\n".join(lines)
-
-
-def _names(members: Sequence[Model]) -> list[str]:
-    seen: Counter[str] = Counter()
-    names = []
-    for member in members:
-        name = type(member).__name__
-        seen[name] += 1
-        names.append(name if seen[name] == 1 else f"{name} {seen[name]}")
-    return names
+        return "\n".join(lines + stage_lines(stages, n_stages))

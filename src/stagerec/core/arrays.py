@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Codes = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
 Array = NDArray[Any]  # of any element type
 Positions = NDArray[np.integer[Any]]

@@ -1,6 +1,6 @@
-"""Generated ratings, and the MovieLens data sets."""
+"""Generated ratings and picks, and the MovieLens data sets."""
 
-from .generated import make_features, make_ratings
+from .generated import make_features, make_interactions, make_ratings
 from .movielens import load_movielens
 
-__all__ = ["load_movielens", "make_features", "make_ratings"]
+__all__ = ["load_movielens", "make_features", "make_interactions", "make_ratings"]

@@ -1,4 +1,4 @@
-"""Generated ratings that behave like real ones, and attributes to match."""
+"""Generated ratings and picks that behave like real ones, and attributes to match."""
 
 from typing import Any
 
@@ -9,6 +9,7 @@ from scipy.special import ndtr
 
 from ..core.checks import as_scale, check_counts
 from ..core.events import MAX_ROWS
+from ..core.interactions import Interactions
 from ..core.ratings import Ratings
 
 _GENRES = np.array(["Action", "Comedy", "Crime", "Drama", "Fantasy", "Horror", "Musical", "War"])
@@ -97,6 +98,62 @@ def make_ratings(
     rated.clip(low, high, out=rated)
     ratings.scale = low, high
     return ratings
+
+
+def make_interactions(
+    n_users: int = 500,
+    n_items: int = 300,
+    n_events: int = 10_000,
+    *,
+    repeats: float = 0.0,
+    kinds: bool = False,
+    timestamps: bool = True,
+    random_state: int | None = 0,
+) -> Interactions:
+    """Generate a log of picks with long-tailed activity, tastes and an order.
+
+    Users lean towards items of their favourite genre, and a quarter of the picks are of the sequel
+    to the item just before. `make_features` describes the same users and items.
+
+    Parameters
+    ----------
+    n_users, n_items : int
+        Ids count from 0. Some may get no event when events are few.
+    n_events : int
+        At most ``n_users * n_items``. A few are dropped that would repeat a pick by chance.
+    repeats : float
+        The share of events in which a user returns to an earlier item.
+    kinds : bool
+        Whether events are a "view" or, more often for an item to the user's taste, a "buy".
+    timestamps : bool
+        Whether to keep the times. The events are the same either way.
+    random_state : int or None
+    """
+    check_counts(n_events=n_events)
+    users, items, rng = _populations(n_users, n_items, random_state)
+    if n_events > (most := min(n_users * n_items, MAX_ROWS)):
+        raise ValueError(f"n_events must be at most {most:,} here, got {n_events:,}")
+    if not 0 <= repeats < 1:
+        raise ValueError(f"repeats must be at least 0 and below 1, got {repeats!r}")
+    counts = _rating_counts(users.activity, n_items, n_events, rng)
+    u, i = _pick_items(np.arange(n_users), counts, users, items, rng)
+    seconds, _ = _sessions(u, rng)
+    order = np.lexsort((seconds, u))
+    i, seconds, rows = i[order], seconds[order], np.arange(n_events)
+    n_before = rows - np.repeat(np.cumsum(counts) - counts, counts)
+
+    by_genre = np.argsort(items.genre, kind="stable")
+    sequels = np.roll(by_genre, -1)[np.argsort(by_genre)]
+    follows = (n_before % 2 == 1) & (rng.random(n_events) < 0.5)
+    i[follows] = sequels[i[rows[follows] - 1]]
+    is_first = ~pd.Index(u * n_items + i).duplicated()
+    returns = (n_before > 0) & (rng.random(n_events) < repeats)
+    i[returns] = i[rows[returns] - 1 - rng.integers(n_before[returns])]
+
+    is_bought = rng.random(n_events) < np.where(users.genre[u] == items.genre[i], 0.5, 0.1)
+    times = np.floor(seconds) if timestamps else None
+    names = np.where(is_bought, "buy", "view") if kinds else None
+    return Interactions(u, i, times, kinds=names).take(is_first | returns)
 
 
 def make_features(

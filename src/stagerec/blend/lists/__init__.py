@@ -1,0 +1,1 @@
+"""The blend of ranking members: a shortlist, a listwise loss and induced weights."""

@@ -1,0 +1,104 @@
+"""Which members a list blend has, and how much work it does."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.base import clone
+
+from ...core.arrays import Codes, Floats
+from ...core.context import FitContext
+from ...core.contract import Part, Ranker
+from ...core.records import stored, stored_input
+from ...members.ranking.als import ImplicitALS
+from ...members.ranking.base import RankingModel, RankingPart, Signals
+from ...members.ranking.ease import EASE
+from ...members.ranking.history import PickHistories
+from ...members.ranking.neighbours import ItemNeighbours
+from ...members.ranking.next_item import NextItem, Transitions
+from ...members.ranking.own_history import OwnHistory
+from ...members.ranking.popularity import Popularity
+from ...members.ranking.products import add_scaled
+from ...members.ranking.sequence import SequenceNetwork
+from ...members.ranking.spectral import SpectralFilter, usual_rank
+from ...serving.recommender import Recommender
+
+EVENTS_PER_ITEM = 30  # what an item costs a fit, in events
+MOST_FOLDS = 5
+
+
+class Effort(NamedTuple):
+    length: int  # of a shortlist
+    n_lists: int  # held out
+    max_stages: int
+    fold_budget: float  # events, over all folds
+
+    def most_folds(self, context: FitContext) -> int:
+        cost = len(context.data.log.indices) + EVENTS_PER_ITEM * context.data.log.n_columns
+        return int(np.clip(self.fold_budget // cost, 1, MOST_FOLDS))
+
+
+EFFORTS = {
+    "default": Effort(160, 16_000, 120, 1.2e6),
+    "fast": Effort(64, 4000, 30, 2e5),
+    "best": Effort(300, 50_000, 400, 6e6),
+}
+
+
+def default_members(
+    context: FitContext, effort: str, sequential: bool, repeats: bool
+) -> list[Recommender]:
+    members: list[Recommender] = [Popularity()]
+    if effort == "fast":
+        members += [ItemNeighbours(64), SpectralFilter(min(usual_rank(context), 64))]
+    else:
+        members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
+    if sequential:
+        members += [Transitions(), Transitions(8, both_ways=True)]
+    if sequential and effort != "fast":
+        members += [NextItem(), SequenceNetwork(n_passes=5 if effort == "best" else None)]
+    if repeats:
+        members.append(OwnHistory())
+    return members
+
+
+def prepared(
+    members: Sequence[Recommender], blend: RankingModel, sequential: bool
+) -> list[Recommender]:
+    """Copies that share the blend's settings, with `Popularity` first.
+
+    The target is settled here, or a fold could come to another conclusion than the final fit.
+    """
+    counts = next((member for member in members if isinstance(member, Popularity)), Popularity())
+    copies: list[Recommender] = [
+        clone(m) for m in (counts, *(m for m in members if m is not counts))
+    ]
+    for member in copies:
+        if isinstance(member, RankingModel):
+            member.target, member.repeats = "next" if sequential else "any", blend.repeats
+    return copies
+
+
+class WholeScores(RankingPart, saved_as="whole-scores"):
+    """Serves a blend with any ranker, by scoring every item."""
+
+    ranker: Ranker = stored_input("ranker")
+    share: float = stored("share", default=1.0)
+
+    def _scores(self, picks: PickHistories) -> Floats:
+        return picks.once(self, lambda: self.ranker.score_items(picks.histories, picks.users))
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        add_scaled(self._scores(picks).copy(), self.share, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        return {"score": np.take_along_axis(self._scores(picks), lists, 1)}
+
+    def similarities(self, items: Codes) -> Floats:
+        return self.ranker.similarities(items)
+
+
+def as_member(part: Part, name: str) -> RankingPart:
+    if not isinstance(part, Ranker):
+        raise ValueError(f"{name} makes no lists of its own, so it cannot be a member of a ranker")
+    return part if isinstance(part, RankingPart) else WholeScores(part)

@@ -1,0 +1,170 @@
+"""The default model for lists."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, replace
+
+import numpy as np
+import pandas as pd
+
+from ...core.arrays import Floats, as_floats
+from ...core.context import FitContext
+from ...core.contract import Part, with_inputs
+from ...core.event_log import EventLog
+from ...core.parameters import checked, choice, estimator, whole
+from ...members.ranking.base import RankingModel, training_picks
+from ...serving.recommender import Recommender
+from ..cross_fitting import cross_fit
+from ..naming import member_names, stage_lines
+from .examples import Examples, collect
+from .holdout import ListFold, ListHoldOut, PlannedFolds
+from .induction import learn_weights
+from .inputs import Shortlister
+from .members import EFFORTS, as_member, default_members, prepared
+from .part import ListBlend
+
+
+def _are_models(members: object) -> bool:
+    if not (isinstance(members, list | tuple) and members):
+        return False
+    return all(isinstance(m, Recommender) and not isinstance(m, StagewiseRanker) for m in members)
+
+
+@estimator
+class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
+    """Lists from many ranking members, with weights that vary by user and item.
+
+    Cheap members draw a shortlist, and all members score it. Constant weights are fitted to a
+    softmax over the shortlists of held-out picks. Each stage then adds a term `beta * h * g`, where
+    h is a product of two triangular features and g is a member's score. Stages stop when the
+    validation loss does. Where there are ratings, only liked and unrated picks count as found.
+
+    Parameters
+    ----------
+    members : list of ranking models, optional
+        By default they are chosen from `effort` and from what the data have. `Popularity` is
+        always one of them.
+    effort : {"default", "fast", "best"}
+        Trades time for accuracy.
+    kind : kind of event, optional
+        The kind to predict, such as "buy". By default any event is a pick. What the events of
+        each kind in a history are worth is learned either way.
+    max_stages : int, optional
+        By default it follows `effort`; 0 gives constant weights.
+    target, repeats
+        See `RankingModel`.
+
+    Attributes
+    ----------
+    members_ : list of models
+        The members, fitted to all events.
+    stages_ : data frame
+        The chosen stages; `describe()` puts them in words.
+    """
+
+    members: Sequence[Recommender] | None = checked(None, _are_models, "a list of ranking models")
+    _: KW_ONLY
+    effort: str = choice(*EFFORTS)
+    kind: Hashable | None = checked(None, np.isscalar, "the name of one kind of event")
+    max_stages: int | None = whole(None, 0)
+
+    def learn(self, context: FitContext) -> ListBlend:
+        models, parts, examples = self.cross_fitted(context)
+        max_stages = EFFORTS[self.effort].max_stages if self.max_stages is None else self.max_stages
+        weights = learn_weights(examples, max_stages, context.rng(self.random_state))
+        shortlister = self._shortlister(models, parts)
+        return ListBlend(shortlister, weights, models, repeats=self.repeat_rule(context))
+
+    def cross_fitted(
+        self, context: FitContext
+    ) -> tuple[list[Recommender], list[Part], list[Examples]]:
+        """The members, their parts from all the data, and the examples that weights learn from."""
+        sequential, repeats = self.is_sequential(context), self.repeat_rule(context)
+        models = self.members or default_members(
+            context, self.effort, sequential, repeats != "none"
+        )
+        models = prepared(models, self, sequential)
+        effort, rng = EFFORTS[self.effort], context.rng(self.random_state)
+        picked = replace(context.data, log=training_picks(context).events)
+        hold_out = ListHoldOut(
+            sequential, repeats != "none", effort.n_lists, effort.most_folds(context)
+        )
+        folds = hold_out.folds(picked, self.gains(picked.log, context), rng)
+        parts, fitted = cross_fit(context, models, PlannedFolds(folds), _with_fold)
+        examples = [
+            found
+            for fold, fold_parts in fitted
+            for found in collect(fold, self._shortlister(models, fold_parts), repeats, rng)
+        ]
+        return models, parts, examples
+
+    def gains(self, picks: EventLog, context: FitContext) -> Floats:
+        """What it is worth, from 0 to 1, to have each of these picks in its user's list."""
+        wanted, kinds, scale = (
+            np.ones(len(picks.indices), bool),
+            context.schema.kinds,
+            context.schema.scale,
+        )
+        if self.kind is not None:
+            code = -1 if kinds is None else kinds.lookup([self.kind], "kind of event")[0]
+            if code < 0:
+                known = "no kinds" if kinds is None else f"only {kinds.labels.tolist()[:20]}"
+                raise ValueError(f"kind is {self.kind!r}, but these events have {known}")
+            wanted &= picks.filled("kinds") == code + 1
+        if scale is not None:
+            wanted &= ~(picks.values < scale.standardize(scale.liked) - 1e-5)
+        return as_floats(wanted)
+
+    def bytes_needed(self, n_events: int, n_rows: int) -> float:
+        return 80 * n_events + 1000 * n_rows
+
+    def _shortlister(self, models: list[Recommender], parts: list[Part]) -> Shortlister:
+        names = member_names(models)
+        members = tuple(map(as_member, parts, names))
+        return Shortlister(tuple(names), members, EFFORTS[self.effort].length)
+
+    def fitted_blend(self) -> ListBlend:
+        blend = self.fitted_state().ranker
+        assert isinstance(blend, ListBlend)
+        return blend
+
+    @property
+    def members_(self) -> list[Recommender]:
+        state, blend, fitted = self.fitted_state(), self.fitted_blend(), []
+        for model, member in zip(blend.models, blend.shortlister.members, strict=True):
+            users = {part: state.users[part] for part in with_inputs(member)}
+            fitted.append(model.with_state(replace(state, ranker=member, users=users)))
+        return fitted
+
+    @property
+    def stages_(self) -> pd.DataFrame:
+        """The chosen stages, in order: term, where, beta and validation_loss.
+
+        A stage changes a term's weight by `beta` in the middle of `where`, and by less further out.
+        """
+        return self.fitted_blend().weights.stage_table()
+
+    def describe(self, n_stages: int = 10) -> str:
+        """A readable account of the members, their weights and the first stages."""
+        blend, stages = self.fitted_blend(), self.stages_
+        target = (
+            "the next pick"
+            if blend.models[0].parameters()["target"] == "next"
+            else "any other pick"
+        )
+        kind = "" if self.kind is None else f" of the kind {self.kind!r}"
+        own = {"none": "left out", "unrated": "allowed unless rated", "all": "allowed"}
+        members, weights = ", ".join(blend.shortlister.names), blend.weights.largest(8)
+        return "\n".join(
+            [
+                f"{type(self).__name__} of {members}; {len(stages)} stages",
+                f"It predicts {target}{kind}. A user's own items are {own[blend.repeats]}.",
+                "Largest constant weights:",
+                *(f"     {weight:+.3f} x {name}" for name, weight in weights.items()),
+                *(["Stages:", *stage_lines(stages, n_stages)] if len(stages) else []),
+            ]
+        )
+
+
+def _with_fold(_: FitContext, parts: list[Part], fold: ListFold) -> tuple[ListFold, list[Part]]:
+    """A fold's questions are put afterwards, when all threads are free for them."""
+    return fold, parts

@@ -1,0 +1,148 @@
+"""Matrix factorization of picks, by alternating least squares."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._kernels import products
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.context import FitContext
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.parameters import estimator, positive, real, whole
+from ...core.records import stored
+from ...core.rows import Rows
+from ...core.tables import Table
+from ...core.threads import run
+from ..shared.linalg import row_ranges
+from .base import RankingModel, RankingPart, Signals, training_picks
+from .history import PickHistories, density, pickers, power
+from .products import add_scaled, lengths, list_products
+from .spectral import usual_rank
+from .subspace import sketch, times, whitening
+
+FIT_STEPS, SERVING_STEPS = 4, 6  # of conjugate gradients
+MOST_RANK = 128
+PICKED_WEIGHT, MOST_CONFIDENCE = 0.2, 40.0  # picks together weigh this share of all cells
+PENALTY_SHARE, MOST_PENALTY = 0.75, 60.0  # the share is of a typical singular value
+SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
+
+
+class Factors(RankingPart, saved_as="implicit-factors"):
+    """Item vectors Y, whitened so that `Y'Y + penalty` is the identity.
+
+    Attributes
+    ----------
+    user_whitening : ndarray
+        Whitens users' vectors in the same way, to fold in an item.
+    """
+
+    confidence: float = stored("confidence")
+    user_whitening: Floats = stored("user_whitening")
+    n_steps: int = stored("n_steps")
+    shrinkage: float = stored("shrinkage")
+
+    def user_vectors(self, picks: PickHistories) -> Floats:
+        vectors = self.items["vectors"]
+        return picks.once(self, lambda: solve(picks.rows, vectors, self.confidence, self.n_steps))
+
+    def table_of(self, vectors: Floats, counts: Codes) -> Table:
+        return Table(
+            vectors=vectors,
+            lengths=lengths(vectors),
+            trust=as_floats(counts / (counts + self.shrinkage)),
+        )
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        picks = pickers(audiences, users)
+        audience = picks.rows.transposed().take(audiences.codes)
+        whitened = self.user_vectors(picks) @ self.user_whitening
+        vectors = solve(audience, whitened, self.confidence, self.n_steps) @ self.user_whitening.T
+        return self.table_of(vectors, audience.counts)
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        add_scaled(self.user_vectors(picks) @ self.items["vectors"].T, length, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        scores = list_products([self.user_vectors(picks)], self.items["vectors"], lists)[0]
+        return {"all picks": scores, "cosine": scores / self.items["lengths"][lists]}
+
+    def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
+        return {"log length": np.log(self.items["lengths"][lists] + np.float32(1e-3))}
+
+    def similarities(self, items: Codes) -> Floats:
+        vectors = self.items["vectors"]
+        directions = vectors[items] / lengths(vectors[items])[:, None]
+        return as_floats(directions @ vectors.T * (self.items["trust"] / self.items["lengths"]))
+
+
+@estimator
+class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
+    """Weighted matrix factorization (Hu, Koren and Volinsky, 2008).
+
+    It minimizes `sum (1 + confidence * x) (x - u'y)^2 + penalty (|U|^2 + |Y|^2)` over all cells x
+    of the 0/1 matrix, from a spectral start.
+
+    Parameters
+    ----------
+    rank : int, optional
+        By default a 50th of the items, from 32 to 128.
+    confidence : float, optional
+        By default 0.2 over the matrix's density, from 1 to 40.
+    penalty : float, optional
+        By default 60, or less on small data.
+    n_sweeps : int, default 4
+    """
+
+    rank: int | None = whole(None, 1, 4096)
+    confidence: float | None = real(None)
+    penalty: float | None = positive(None)
+    n_sweeps: int = whole(4)
+
+    def learn(self, context: FitContext) -> Factors:
+        picks = training_picks(context).rows
+        audiences = picks.transposed()
+        usual = np.clip(PICKED_WEIGHT / density(picks), 1, MOST_CONFIDENCE)
+        confidence = float(usual if self.confidence is None else self.confidence)
+        rank = self.rank or min(
+            max(usual_rank(context) // 32 * 16, 32), MOST_RANK, usual_rank(context)
+        )
+        # A penalty above the matrix's singular values would leave nothing but zeros.
+        typical = (1 + confidence) * (len(picks.indices) * density(picks)) ** 0.25
+        penalty = self.penalty or min(MOST_PENALTY, 0.01 + PENALTY_SHARE * float(typical))
+
+        axes, squares = sketch(context, rank)
+        items = axes * squares**0.25 * (3 * power(audiences.counts, 0.2))[:, None]
+        to_white = whitening(items, penalty)
+        items = times(items, to_white)
+        for _ in range(self.n_sweeps):
+            users = times(solve(picks, items, confidence, FIT_STEPS), to_white.T)
+            users_to_white = whitening(users, penalty)
+            users = times(users, users_to_white)
+            items = times(solve(audiences, users, confidence, FIT_STEPS), users_to_white.T)
+            to_white = whitening(items, penalty)
+            items = times(items, to_white)
+        part = Factors(
+            confidence,
+            to_white.T @ users_to_white,
+            SERVING_STEPS,
+            SHRINKAGE,
+            repeats=self.repeat_rule(context),
+        )
+        return replace(part, items=part.table_of(items, audiences.counts))
+
+
+def solve(rows: Rows, whitened: Floats, confidence: float, n_steps: int) -> Floats:
+    """For each row, x in `(I + confidence * sum y y') x = (1 + confidence) sum y`.
+
+    The sums run over the row's entries. Whitening has turned all the other cells and the penalty
+    into the identity, so a few steps of conjugate gradients are enough.
+    """
+    out = np.empty((len(rows), whitened.shape[1]), np.float32)
+
+    def fill(part: slice) -> None:
+        entries = rows.span(part), rows.indices
+        products.conjugate_gradients(*entries, confidence, whitened, n_steps, out[part])
+
+    run(fill, row_ranges(rows))
+    return out

@@ -1,0 +1,131 @@
+"""Members that keep, for each item, its strongest links to other items."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ..._kernels import links as kernel
+from ...core.arrays import Codes, Floats, as_codes
+from ...core.context import FitContext
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.records import stored
+from ...core.rows import Rows
+from ...core.tables import Table
+from .base import ALL, RankingPart, Signals, bounded_picks
+from .history import PickHistories, Weighting, pickers, power, scaled
+from .products import (
+    add_scaled,
+    dense_product,
+    linked_scores,
+    no_entries,
+    parts_of,
+    strongest_products,
+)
+
+Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
+USUAL_EXPONENTS = (0.7, 0.5, 0.3)
+SAMPLED_ITEMS = 200  # that measure `Links.scale`
+
+
+class Links(RankingPart, saved_as="links"):
+    """Scores item i by `sum over the user's items j of weight(j) * links[j, i]`.
+
+    An item that had no picks at the fit gets `scale` times its two-hop links when it is folded in.
+    Those that lead to it are kept in its own row of "incoming", so no other item changes.
+
+    Attributes
+    ----------
+    share : float
+        The weight of the first view in drawing a shortlist.
+    counts_links : bool
+        Also tell a blend how many of the user's items link to each item, and the sum of the
+        squared links, which favours one strong link over many weak ones.
+    """
+
+    views: tuple[Weighting, ...] = stored("views")
+    n_links: int = stored("n_links")
+    share: float = stored("share", default=0.0)
+    counts_links: bool = stored("counts_links", default=False)
+    exponents: Exponents = stored("exponents", default=USUAL_EXPONENTS)
+    scale: float = stored("scale", default=1.0)
+
+    def holding(self, links: Rows, context: FitContext) -> Self:
+        """This part with the links that were learned from `context`."""
+        picks = bounded_picks(context)
+        counts = picks.column_counts()
+        picked = np.flatnonzero(counts)
+        sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
+        usual = two_hops(picks, counts, self.exponents, self.n_links, sample).values.sum()
+        scale = np.maximum(links.take(sample).values, 0).sum() / usual if usual else 1.0
+        items = Table(links=links, incoming=no_entries(len(links), len(links)), fitted=counts > 0)
+        return replace(self, items=items, scale=float(scale))
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        kept, codes = self.items.take(audiences.codes), audiences.codes
+        picks, counts = pickers(audiences, users).rows, audiences.data.log.picks.column_counts()
+        is_new = ~kept["fitted"]
+        links = two_hops(picks, counts, self.exponents, self.n_links, codes)
+        incoming = two_hops(picks, counts, self.exponents[::-1], self.n_links, codes)
+        # A link between two new items is in the first one's own row already.
+        incoming = incoming.keep(self.items["fitted"][incoming.indices])
+        places = np.arange(len(codes)) + len(codes) * is_new
+        fresh = {
+            name: kept.rows(name).stacked(rows.with_values(self.scale * rows.values)).take(places)
+            for name, rows in (("links", links), ("incoming", incoming))
+        }
+        return Table(**fresh, fitted=kept["fitted"])
+
+    @cached_property
+    def _tables(self) -> list[Rows]:
+        """The links, and any that lead to items folded in since."""
+        n_items = len(self.items["fitted"])
+        links, incoming = (
+            replace(self.items.rows(name), n_columns=n_items) for name in ("links", "incoming")
+        )
+        return [links, incoming.transposed()] if len(incoming.indices) else [links]
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        history, (links, *added) = picks.weighted(self.views[0]), self._tables
+        if added:
+            scores = dense_product(history, links) + dense_product(history, added[0])
+            add_scaled(scores, length, out)
+        else:
+            kernel.add_unit_product(*parts_of(history), *parts_of(links), length, out)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        if self.share:
+            self.add_scores(picks, self.share, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        asked = {view.name: (view, 1) for view in self.views}
+        if self.counts_links:
+            asked |= {"number of links": (ALL, 0), "squared links": (ALL, 2)}
+        views, powers = zip(*asked.values(), strict=True)
+        weights = picks.side_by_side(views)
+        scores = linked_scores(picks.rows, weights, self._tables[0], lists, powers)
+        for added in self._tables[1:]:
+            scores += linked_scores(picks.rows, weights, added, lists, powers)
+        return dict(zip(asked, scores, strict=True))
+
+    def similarities(self, items: Codes) -> Floats:
+        return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))
+
+
+def two_hops(
+    picks: Rows, counts: Codes, exponents: Exponents, n_links: int, items: Codes | None = None
+) -> Rows:
+    """The strongest entries in these rows of `Di^-source X' Du^-user X Di^-target`.
+
+    X is `picks`, Du holds its users' counts and Di the items' `counts`.
+    """
+    source, user, target = exponents
+    if items is None:
+        items, audiences = np.arange(len(counts), dtype=np.int32), picks.transposed()
+    else:
+        audiences = picks.keep(np.isin(picks.indices, items)).transposed().take(items)
+    left = scaled(audiences, power(counts[items], -source))
+    right = scaled(picks, power(picks.counts, -user), power(counts, -target))
+    return strongest_products(left, right, n_links, items)

@@ -1,0 +1,36 @@
+"""Items that the same people pick."""
+
+from ...core.context import FitContext
+from ...core.parameters import estimator, real, whole
+from .base import ALL, RankingModel, bounded_picks
+from .linked import USUAL_EXPONENTS, Links, two_hops
+
+SHARE = 0.5  # in drawing a shortlist
+
+
+@estimator
+class ItemNeighbours(RankingModel, saved_as="ItemNeighbours"):
+    """Two hops of a walk, from the user's items to their other users and on to those users' items.
+
+    With X the 0/1 matrix of picks, and Du and Di the counts of users and items, the scores of a
+    history x are `x Di^-source_damping X' Du^-user_damping X Di^-target_damping`.
+
+    Parameters
+    ----------
+    n_links : int, default 100
+        The strongest links that each item keeps.
+    source_damping, user_damping, target_damping : float, default 0.7, 0.5 and 0.3
+    """
+
+    n_links: int = whole(100)
+    source_damping: float = real(USUAL_EXPONENTS[0], 0, 2)
+    user_damping: float = real(USUAL_EXPONENTS[1], 0, 2)
+    target_damping: float = real(USUAL_EXPONENTS[2], 0, 2)
+
+    def learn(self, context: FitContext) -> Links:
+        exponents = self.source_damping, self.user_damping, self.target_damping
+        picks = bounded_picks(context)
+        links = two_hops(picks, picks.column_counts(), exponents, self.n_links)
+        views, repeats = self.views(context, ALL), self.repeat_rule(context)
+        part = Links(views, self.n_links, SHARE, True, exponents, repeats=repeats)
+        return part.holding(links, context)

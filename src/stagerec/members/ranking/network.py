@@ -1,0 +1,77 @@
+"""A small neural network from the end of a history to the next pick, and its gradients."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...core.arrays import Floats, as_floats
+from ...core.records import Record, stored
+from ...core.rows import Rows
+from ..shared.linalg import sparse_product
+from .history import scaled
+
+
+class Layers(Record, saved_as="network-layers"):
+    """`state = [x, relu(x @ first)] @ second`, whose last element is then set to 1.
+
+    The input x is each window's sum of item vectors, side by side. The last element of an item's
+    output vector is therefore its bias.
+    """
+
+    first: Floats = stored("first")
+    second: Floats = stored("second")
+
+    def forward(self, windows: list[Rows], vectors: Floats) -> tuple[Floats, Floats]:
+        """`[x, relu(x @ first)]` and the state."""
+        sums = [sparse_product(window, vectors, window.values) for window in windows]
+        inputs = np.hstack(sums)
+        features = np.hstack([inputs, np.maximum(inputs @ self.first, 0)])
+        states = features @ self.second
+        states[:, -1] = 1
+        return features, states
+
+
+def unit_windows(windows: list[Rows]) -> list[Rows]:
+    """Each row at a length of 1, so that long and short histories give sums of one size."""
+    return [
+        scaled(rows, as_floats((rows.sums(rows.values**2) + 1e-12) ** -0.5)) for rows in windows
+    ]
+
+
+@dataclass(frozen=True)
+class Gradients:
+    """Of a batch's loss. Those in the items' vectors are still by row of the batch."""
+
+    first: Floats
+    second: Floats
+    inputs: Floats
+    targets: Floats
+    negatives: Floats
+
+
+def gradients(
+    layers: Layers, windows: list[Rows], vectors: Floats, targets: Floats, negatives: Floats
+) -> Gradients:
+    """The loss of a row is `-log softmax` of its target among it and the shared negatives.
+
+    `targets` and `negatives` are those items' output vectors.
+    """
+    features, states = layers.forward(windows, vectors)
+    logits = states @ negatives.T
+    logits -= np.einsum("ij,ij->i", states, targets)[:, None]
+    chances = np.exp(np.clip(logits, -30, 30, out=logits), out=logits)
+    totals = 1 + chances @ np.ones((len(negatives), 1), np.float32)
+    chances /= totals
+    misses = 1 - 1 / totals
+
+    by_state = chances @ negatives - misses * targets
+    by_state[:, -1] = 0
+    by_feature, n_inputs = by_state @ layers.second.T, len(layers.first)
+    by_hidden = by_feature[:, n_inputs:] * (features[:, n_inputs:] > 0)
+    return Gradients(
+        first=features[:, :n_inputs].T @ by_hidden,
+        second=features.T @ by_state,
+        inputs=by_feature[:, :n_inputs] + by_hidden @ layers.first.T,
+        targets=-misses * states,
+        negatives=chances.T @ states,
+    )

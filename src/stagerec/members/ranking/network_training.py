@@ -1,0 +1,93 @@
+"""Train the sequence network on batches of steps, against negatives that a batch shares."""
+
+import numpy as np
+
+from ..._kernels import products
+from ...core.arrays import Codes, Floats, as_codes, as_floats
+from ...core.rows import Rows
+from ...core.threads import even_ranges, run
+from .history import power
+from .network import Gradients, Layers, gradients, unit_windows
+from .products import parts_of
+from .steps import Steps
+
+WINDOWS = ((1, 1.0), (6, 1.5), (24, 8.0))  # events back, and the span over which they fade
+BATCH, ROWS_PER_TASK, LEAST_BATCH, LEAST_BATCHES = 2048, 1024, 32, 100
+N_NEGATIVES, SAMPLING = 256, 0.7  # they are drawn by this power of their counts
+ITEM_RATE, LAYER_RATE, FIRST_SQUARES = 0.08, 0.04, 1.0
+
+
+class Trainer:
+    """Changes the layers and the items' vectors in place."""
+
+    def __init__(self, layers: Layers, inputs: Floats, outputs: Floats, counts: Codes) -> None:
+        self.layers = layers
+        self.inputs, self.outputs = Adagrad(inputs, ITEM_RATE), Adagrad(outputs, ITEM_RATE)
+        self.first, self.second = (
+            Adagrad(layers.first, LAYER_RATE),
+            Adagrad(layers.second, LAYER_RATE),
+        )
+        odds = power(counts, SAMPLING)
+        self.log_odds, self.cumulative = np.log(odds), np.cumsum(odds * (counts > 0), dtype=float)
+
+    def train(self, steps: Steps, n_samples: int, rng: np.random.Generator) -> None:
+        if not n_samples:
+            return
+        n_passes = -(-n_samples // len(steps))
+        order = np.concatenate([rng.permutation(len(steps)) for _ in range(n_passes)])
+        size = int(np.clip(n_samples // LEAST_BATCHES, LEAST_BATCH, BATCH))
+        for batch in even_ranges(n_samples, size):
+            self._add_gradients(steps.take(order[batch]), rng)
+            fading = min(1, 2 * (1 - batch.start / n_samples))  # to 0 over the second half
+            for table in (self.inputs, self.outputs, self.first, self.second):
+                table.step(fading)
+
+    def _add_gradients(self, batch: Steps, rng: np.random.Generator) -> None:
+        targets = batch.items[rng.integers(batch.points, batch.basket_ends[batch.points])]
+        strata = (np.arange(N_NEGATIVES) + rng.uniform(0.001, 0.999, N_NEGATIVES)) / N_NEGATIVES
+        negatives = as_codes(self.cumulative.searchsorted(self.cumulative[-1] * strata))
+
+        def part(rows: slice) -> tuple[list[Rows], Codes, Gradients]:
+            windows = unit_windows([batch.take(rows).before(*window) for window in WINDOWS])
+            outputs = self._as_sampled(targets[rows]), self._as_sampled(negatives)
+            return (
+                windows,
+                targets[rows],
+                gradients(self.layers, windows, self.inputs.table, *outputs),
+            )
+
+        for windows, wanted, found in run(part, even_ranges(len(batch), ROWS_PER_TASK)):
+            for window, by_sum in zip(windows, np.hsplit(found.inputs, len(windows)), strict=True):
+                self.inputs.add(window, by_sum)
+            self.outputs.add_rows(wanted, found.targets)
+            self.outputs.add_rows(negatives, found.negatives)
+            self.first.add_rows(np.arange(len(found.first), dtype=np.int32), found.first)
+            self.second.add_rows(np.arange(len(found.second), dtype=np.int32), found.second)
+
+    def _as_sampled(self, items: Codes) -> Floats:
+        """Output vectors whose bias is less the log odds of being drawn, which undoes the draw."""
+        vectors = self.outputs.table[items]
+        vectors[:, -1] -= self.log_odds[items]
+        return vectors
+
+
+class Adagrad:
+    """Trains a table in place, with a step size for each row. Untouched rows cost nothing."""
+
+    def __init__(self, table: Floats, rate: float) -> None:
+        self.table, self.rate, self.gradients = table, rate, np.zeros_like(table)
+        self.squares = np.full(len(table), FIRST_SQUARES, np.float32)
+        self.touched: list[Codes] = []
+
+    def add(self, rows: Rows, gradients: Floats) -> None:
+        """Add `rows.T @ gradients` to the table's gradient."""
+        products.add_transposed_product(*parts_of(rows), as_floats(gradients), self.gradients)
+        self.touched.append(rows.indices)
+
+    def add_rows(self, rows: Codes, gradients: Floats) -> None:
+        one_each = np.arange(len(rows) + 1, dtype=np.int32)
+        self.add(Rows(one_each, rows, np.ones(len(rows), np.float32), len(self.table)), gradients)
+
+    def step(self, share: float) -> None:
+        rows, self.touched = np.concatenate(self.touched), []
+        products.adagrad_rows(rows, share * self.rate, self.gradients, self.squares, self.table)

@@ -1,0 +1,128 @@
+"""How often, how lately and by whom each item is picked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Array, Codes, Floats, as_floats
+from ...core.context import FitContext
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.parameters import estimator, positive
+from ...core.records import stored
+from ...core.tables import Table
+from .base import RankingModel, RankingPart, Signals, named_kinds, training_picks
+from .history import PickHistories, Weighting, pickers
+from .products import lengths
+
+SHARE = 0.1  # in drawing a shortlist
+ENDS = Weighting("ends of histories", span=2.0)
+PRIOR_RATINGS = 5.0  # average ratings that every item is taken to have
+TREND = 0.15  # the shorter period, as a share of the longer one
+
+
+class ItemCounts(RankingPart, saved_as="item-counts"):
+    """The column "score" orders the items. The others are statistics for a blend.
+
+    Attributes
+    ----------
+    now : float
+        The end of the training log. Later events count as if they happened then.
+    periods : dict
+        By name, the time over which the weight of a pick falls by a factor of e.
+    views : tuple of Weighting
+        Further ways of counting an item's picks.
+    """
+
+    now: float = stored("now")
+    periods: dict[str, float] = stored("periods")
+    views: tuple[Weighting, ...] = stored("views")
+    usual_activity: float = stored("usual_activity")
+    prior_ratings: float | None = stored("prior_ratings")
+    share: float = stored("share")
+    total: float = stored("total", default=1.0)  # the length of "score" at the fit
+
+    def table_of(self, picks: PickHistories) -> Table:
+        """The rows of all items, as far as these histories tell."""
+        rows = picks.rows
+
+        def summed(weights: Array) -> Array:
+            return np.bincount(rows.indices, weights, rows.n_columns)
+
+        counts = summed(rows.values)
+        counted = {"count": counts}
+        ages = np.fmax(self.now - picks.events.picks.filled("times"), 0)
+        counted |= {name: summed(np.exp(-ages / time)) for name, time in self.periods.items()}
+        counted |= {f"count of {view.name}": summed(picks.weights(view)) for view in self.views}
+        columns = {name: np.log1p(count) for name, count in counted.items()}
+        activity = summed(np.log(np.repeat(rows.counts, rows.counts)))
+        columns["activity of its users"] = (activity + self.usual_activity) / (counts + 1)
+        if self.prior_ratings is not None:
+            ratings = summed(picks.weights(Weighting("ratings", measure="rating")))
+            rated = summed(picks.totals(as_floats(~np.isnan(picks.events.values))))
+            columns["mean rating"] = ratings / (rated + self.prior_ratings)
+        columns["score"] = counted.get("recent count", counts) + 1e-3 * counts
+        return Table(**{name: as_floats(column) for name, column in columns.items()})
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        return self.table_of(pickers(audiences, users)).take(audiences.codes)
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        out += self.items["score"] * np.float32(length / self.total)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        self.add_scores(picks, self.share, out)
+
+    def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
+        found = {name: self.items[name][lists] for name in self.items.columns if name != "score"}
+        usual = picks.means(self.items["count"][picks.rows.indices])[:, None]
+        gaps = (found["count"] - usual) * (usual > 0)
+        return found | {"count above the user's usual": np.maximum(gaps, 0)}
+
+
+@estimator
+class Popularity(RankingModel, saved_as="Popularity"):
+    """The items that the most users picked, lately if there are timestamps.
+
+    Parameters
+    ----------
+    recent_share : float, default 0.15
+        The weight of a pick falls by a factor of e over the time that this share of the latest
+        picks spans.
+    """
+
+    recent_share: float = positive(0.15, 1)
+
+    def learn(self, context: FitContext) -> ItemCounts:
+        picks, times = training_picks(context), training_picks(context).events.filled("times")
+        views = [Weighting(name, kind=kind) for kind, name in named_kinds(context).items()]
+        now, periods = 0.0, dict[str, float]()
+        if self.is_sequential(context):
+            views.append(ENDS)
+        if self.target != "any" and context.data.log.times is not None:
+            shares = {"recent count": self.recent_share, "latest count": TREND * self.recent_share}
+            now, periods = _periods(times[~np.isnan(times)], shares)
+        active = picks.rows.counts[picks.rows.counts > 0]
+        part = ItemCounts(
+            now,
+            periods,
+            tuple(views),
+            float(np.log(active).sum() / max(len(active), 1)),
+            None if context.schema.scale is None else PRIOR_RATINGS,
+            SHARE,
+            repeats=self.repeat_rule(context),
+        )
+        items = part.table_of(picks)
+        return replace(part, items=items, total=float(lengths(items["score"][None])[0]))
+
+
+def _periods(times: Array, shares: dict[str, float]) -> tuple[float, dict[str, float]]:
+    """The latest time, and how far back from it each share of the times reaches."""
+    if not len(times):
+        return 0.0, dict.fromkeys(shares, 1.0)
+    # A few events dated far in the future must not make all the others look old.
+    now = float(np.quantile(times, 0.999, method="lower"))
+    earlier = times[times < now]
+    shortest = now - earlier.max() if len(earlier) else 1.0
+    reaches = {name: now - np.quantile(times, 1 - share) for name, share in shares.items()}
+    return now, {name: float(max(reach, shortest)) for name, reach in reaches.items()}

@@ -1,0 +1,111 @@
+"""The matrix products behind the ranking members."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from ..._kernels import links, products
+from ...core.arrays import Codes, Floats, as_codes, as_floats
+from ...core.rows import Rows
+from ...core.threads import costed_ranges, run
+
+VIEWS_PER_PASS = 8  # as in the kernel
+
+
+def parts_of(rows: Rows) -> tuple[Codes, Codes, Floats]:
+    return rows.indptr, rows.indices, rows.values
+
+
+def as_rows(matrix: sparse.csr_array) -> Rows:
+    matrix.sort_indices()
+    indptr, indices = as_codes(matrix.indptr), as_codes(matrix.indices)
+    return Rows(indptr, indices, as_floats(matrix.data), int(matrix.shape[1]))
+
+
+def no_entries(n_rows: int, n_columns: int) -> Rows:
+    return as_rows(sparse.csr_array((n_rows, n_columns)))
+
+
+def packed(columns: Codes, values: Floats, n_columns: int) -> Rows:
+    """Rows of equal length as sparse rows. A column of -1 or a value of 0 is no entry."""
+    kept = (columns >= 0) & (values != 0)
+    indptr = as_codes(np.concatenate([[0], kept.sum(axis=1).cumsum()]))
+    shape = (len(columns), n_columns)
+    return as_rows(sparse.csr_array((values[kept], columns[kept], indptr), shape))
+
+
+def dense_product(left: Rows, right: Rows) -> Floats:
+    out = np.zeros((len(left), right.n_columns), np.float32)
+    links.add_product(*parts_of(left), *parts_of(right), out)
+    return out
+
+
+def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = None) -> Rows:
+    """The `n` largest entries in each row of `left @ right`, whose entries are positive.
+
+    Column `skipped[row]` is left out; by default the diagonal.
+    """
+    own = np.arange(len(left), dtype=np.int32) if skipped is None else skipped
+
+    def strongest(part: slice) -> Rows:
+        columns = np.empty((part.stop - part.start, min(n, right.n_columns)), np.int32)
+        values = np.empty(columns.shape, np.float32)
+        factors = left.span(part), left.indices, left.values, *parts_of(right)
+        links.strongest_products(*factors, right.n_columns, own[part], columns, values)
+        return packed(columns, values, right.n_columns)
+
+    costs = left.sums(right.counts[left.indices]) + 10 * n
+    pieces = run(strongest, costed_ranges(costs, max(4e6, 20 * right.n_columns)))
+    return as_rows(sparse.vstack([piece.matrix() for piece in pieces], format="csr"))
+
+
+def linked_scores(
+    rows: Rows, views: Floats, table: Rows, lists: Codes, powers: Sequence[int] | None = None
+) -> Floats:
+    """`rows @ table` at the listed columns, with each column of `views` for the rows' values.
+
+    The result is (views, rows, places in a list). Each view may raise the links to a power.
+    """
+    out = np.empty((views.shape[1], *lists.shape), np.float32)
+    linked = table.indptr, table.indices, table.values, table.n_columns, lists
+    exponents = as_codes(np.ones(len(out)) if powers is None else powers)
+    for start in range(0, len(out), VIEWS_PER_PASS):
+        some = slice(start, start + VIEWS_PER_PASS)
+        weights, raised = as_floats(views[:, some]), exponents[some]
+        links.linked_scores(rows.indptr, rows.indices, weights, raised, *linked, out[some])
+    return out
+
+
+def own_values(rows: Rows, views: Floats, lists: Codes) -> Floats:
+    """`linked_scores` for the identity: the values that the rows have in the listed columns."""
+    entries = np.arange(len(rows.indices) + 1, dtype=np.int32)
+    sources = Rows(rows.indptr, entries[:-1], rows.values, len(rows.indices))
+    themselves = Rows(entries, rows.indices, rows.values, rows.n_columns)
+    return linked_scores(sources, views, themselves, lists)
+
+
+def profile_scores(rows: Rows, views: Floats, tags: Rows, lists: Codes) -> Floats:
+    """`linked_scores` for the table `tags @ tags.T`, and at most `VIEWS_PER_PASS` views."""
+    out = np.empty((views.shape[1], *lists.shape), np.float32)
+    tagged = *parts_of(tags), tags.n_columns
+    links.profile_scores(rows.indptr, rows.indices, views, *tagged, lists, out)
+    return out
+
+
+def list_products(states: list[Floats], table: Floats, lists: Codes) -> Floats:
+    """`states[v][u] @ table[lists[u, s]]`, as (v, u, s)."""
+    out = np.empty((len(states), *lists.shape), np.float32)
+    products.list_products(as_floats(states), table, lists, out)
+    return out
+
+
+def lengths(table: Floats) -> Floats:
+    """The Euclidean length of each row, and never 0."""
+    return as_floats(np.sqrt(np.einsum("ij,ij->i", table, table)) + 1e-15)
+
+
+def add_scaled(scores: Floats, length: float, out: Floats) -> None:
+    """Add each row of `scores` to `out` at this Euclidean length. `scores` is overwritten."""
+    scores *= (length / lengths(scores))[:, None]
+    out += scores

@@ -1,0 +1,132 @@
+"""The next pick, from a neural network over the end of the history."""
+
+import numpy as np
+
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.context import FitContext, View
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.parameters import estimator, positive, whole
+from ...core.records import stored
+from ...core.tables import Table
+from ..shared.linalg import sparse_product
+from .base import RankingModel, RankingPart, Signals, bounded_picks
+from .history import PickHistories, Weighting, pickers, power
+from .linked import USUAL_EXPONENTS, two_hops
+from .network import Layers, unit_windows
+from .network_training import SAMPLING, WINDOWS, Trainer
+from .products import add_scaled, lengths, list_products
+from .steps import Steps
+from .subspace import sketch
+
+USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 4.0
+N_BORROWED = 20  # neighbours from which an item that is folded in takes its vectors
+SHARE = 1.0  # in drawing a shortlist
+
+
+class Network(RankingPart, saved_as="sequence-network"):
+    """An item's logit is the product of the user's state and its row of "outputs"."""
+
+    layers: Layers = stored("layers")
+    views: tuple[Weighting, ...] = stored("views")
+    n_borrowed: int = stored("n_borrowed")
+    share: float = stored("share")
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        """An item that had no picks at the fit takes the mean vectors of its neighbours."""
+        kept, counts = self.items.take(audiences.codes), audiences.data.log.picks.column_counts()
+        picks = pickers(audiences, users).rows
+        links = two_hops(picks, counts, USUAL_EXPONENTS, self.n_borrowed, audiences.codes)
+        totals = np.repeat(links.sums(links.values), links.counts)
+        fresh = {
+            name: np.where(
+                kept["fitted"][:, None],
+                kept[name],
+                sparse_product(links, self.items[name], as_floats(links.values / totals)),
+            )
+            for name in ("inputs", "outputs")
+        }
+        return Table(**fresh, fitted=kept["fitted"])
+
+    def _states(self, picks: PickHistories) -> Floats:
+        def compute() -> Floats:
+            windows = [picks.weighted(view) for view in self.views]
+            windows = unit_windows([rows.keep(rows.values > 0) for rows in windows])
+            return self.layers.forward(windows, self.items["inputs"])[1]
+
+        return picks.once(self, compute)
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        odds = self._states(picks) @ self.items["outputs"].T
+        if self.repeats == "none":  # or the user's own items would take all the length
+            odds[picks.rows.owners(), picks.rows.indices] -= 30
+        odds -= odds.max(axis=1, keepdims=True)
+        add_scaled(np.exp(np.maximum(odds, -30, out=odds), out=odds), length, out)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        self.add_scores(picks, self.share, out)
+
+    def _log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
+        """Relative to the best in each list, and no lower than -15."""
+        logits = list_products([self._states(picks)], self.items["outputs"], lists)[0]
+        logits[lists == 0] = -1e30
+        return as_floats(np.maximum(logits - logits.max(axis=1, keepdims=True), -15))
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        return {"chance": np.exp(self._log_odds(picks, lists))}
+
+    def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
+        return {"log odds": self._log_odds(picks, lists)}
+
+    def similarities(self, items: Codes) -> Floats:
+        vectors = self.items["inputs"]
+        directions = vectors[items] / lengths(vectors[items])[:, None]
+        return as_floats(directions @ vectors.T / lengths(vectors))
+
+
+@estimator
+class SequenceNetwork(RankingModel, saved_as="SequenceNetwork"):
+    """A network with one hidden layer that predicts the next pick under a sampled softmax.
+
+    Its input is the sum of the history's item vectors over three windows: the last event, the
+    last few, and the last two dozen. The vectors start from the spectrum of the picks.
+
+    Parameters
+    ----------
+    rank, n_hidden : int, default 64 and 128
+    n_passes : float, optional
+        Over all the events. By default about two million events in all, in 1 to 4 passes.
+    """
+
+    rank: int = whole(64, 2, 1024)
+    n_hidden: int = whole(128, 1, 4096)
+    n_passes: float | None = positive(None)
+
+    def needs(self) -> tuple[View, ...]:
+        return ("times",)
+
+    def learn(self, context: FitContext) -> Network:
+        rng, counts = context.rng(self.random_state), bounded_picks(context).column_counts()
+        axes, _ = sketch(context, self.rank)
+        inputs = as_floats(np.pad(axes, [(0, 0), (0, self.rank - axes.shape[1])]))
+        inputs /= lengths(inputs)[:, None]
+        inputs[counts == 0] = 0
+        outputs = 0.3 * inputs
+        outputs[:, -1] = np.log(power(counts, SAMPLING))
+        n_inputs = len(WINDOWS) * self.rank
+        direct = np.tile(np.eye(self.rank), (len(WINDOWS), 1))
+        layers = Layers(
+            as_floats(rng.normal(0, 0.1, (n_inputs, self.n_hidden))),
+            as_floats(np.vstack([direct, rng.normal(0, 0.05, (self.n_hidden, self.rank))])),
+        )
+        steps = Steps.of(context)
+        Trainer(layers, inputs, outputs, counts).train(steps, self._n_samples(len(steps)), rng)
+        views = tuple(Weighting(f"last {n}", span, reach=n / span) for n, span in WINDOWS)
+        items = Table(inputs=inputs, outputs=outputs, fitted=counts > 0)
+        repeats = self.repeat_rule(context)
+        return Network(layers, views, N_BORROWED, SHARE, items=items, repeats=repeats)
+
+    def _n_samples(self, n_steps: int) -> int:
+        if self.n_passes is not None:
+            return int(self.n_passes * n_steps)
+        return int(min(max(USUAL_SAMPLES, n_steps), MOST_PASSES * n_steps, MOST_SAMPLES))

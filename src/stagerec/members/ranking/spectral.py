@@ -1,0 +1,148 @@
+"""A low-pass filter on the graph of picks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.context import FitContext
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.parameters import estimator, whole
+from ...core.records import stored
+from ...core.tables import Table
+from ..shared.linalg import sparse_product
+from .base import ALL, LATELY, RECENT, RankingModel, RankingPart, Signals, training_picks
+from .history import PickHistories, Weighting, pickers, power
+from .products import add_scaled, lengths, list_products
+from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
+
+POPULARITY = 0.15  # scores are scaled by this power of the count
+ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
+SHORTLIST_RANK, SHARE = 64, 1.0  # the components that draw a shortlist, and their weight in it
+SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
+
+
+class Spectrum(RankingPart, saved_as="spectrum"):
+    """Scores are `(x * input_scale) @ vectors * filter @ vectors.T`, for a weighted history x.
+
+    Attributes
+    ----------
+    squares : ndarray
+        The squared singular values.
+    filters : dict
+        A weight for each component. The first filter is applied to every view, and the others to
+        the unweighted history.
+    """
+
+    views: tuple[Weighting, ...] = stored("views")
+    squares: Floats = stored("squares")
+    filters: dict[str, Floats] = stored("filters")
+    exponents: tuple[float, float, float] = stored("exponents")
+    shortlist_rank: int = stored("shortlist_rank")
+    share: float = stored("share")
+    shrinkage: float = stored("shrinkage")
+
+    def table_of(self, axes: Floats, counts: Codes) -> Table:
+        """The rows of items that have these singular vectors and counts."""
+        _, damping, popularity = self.exponents
+        vectors = axes * power(counts, popularity)[:, None]
+        return Table(
+            vectors=vectors,
+            leading=as_floats(
+                vectors[:, : self.shortlist_rank]
+            ),  # together, they are quick to read
+            input_scale=power(counts, -damping - popularity),
+            cosine_scale=(counts > 0) / lengths(vectors * self.squares),
+            trust=as_floats(counts / (counts + self.shrinkage)),
+        )
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        # V = A' A V / squares, where A is the normalized matrix.
+        picks, (user_damping, damping, _) = pickers(audiences, users), self.exponents
+        states = self._state(picks, ALL) * power(picks.rows.counts, -2 * user_damping)[:, None]
+        audience = picks.rows.transposed().take(audiences.codes)
+        sums = sparse_product(audience, states) * power(audience.counts, -damping)[:, None]
+        # The floor keeps components that the fit barely saw from swamping the others.
+        squares = np.maximum(self.squares, 1e-3 * self.squares[0] + 1e-15)
+        return self.table_of(sums / squares, audience.counts)
+
+    def _state(self, picks: PickHistories, view: Weighting) -> Floats:
+        def compute() -> Floats:
+            weights = picks.weights(view) * self.items["input_scale"][picks.rows.indices]
+            rows = picks.rows.with_values(weights)
+            rows = rows if view is ALL else rows.keep(weights != 0)
+            return sparse_product(rows, self.items["vectors"], rows.values)
+
+        return picks.once((self, view.name), compute)
+
+    def _filtered(self, picks: PickHistories, view: Weighting) -> Floats:
+        return self._state(picks, view) * next(iter(self.filters.values()))
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        add_scaled(self._filtered(picks, self.views[0]) @ self.items["vectors"].T, length, out)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        states = self._filtered(picks, self.views[0])[:, : self.shortlist_rank]
+        add_scaled(states @ self.items["leading"].T, self.share, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]
+        states = {view.name: self._filtered(picks, view) for view in self.views}
+        for name in list(self.filters)[1:]:
+            states[name] = self._state(picks, ALL) * self.filters[name]
+        directions = sparse_product(picks.rows, vectors, cosine_scale[picks.rows.indices])
+        states["cosine"] = directions * self.squares**2
+        scores = dict(zip(states, list_products([*states.values()], vectors, lists), strict=True))
+        scores["cosine"] *= cosine_scale[lists]
+        return scores
+
+    def similarities(self, items: Codes) -> Floats:
+        vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]
+        directions = vectors[items] * cosine_scale[items, None] * self.squares**2
+        return as_floats(directions @ vectors.T * (cosine_scale * self.items["trust"]))
+
+
+@estimator
+class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
+    """Smooths a history with the leading singular vectors of the normalized matrix of picks.
+
+    With X the 0/1 matrix and Du and Di the counts, V and s come from `Du^-0.5 X Di^-0.35`. The
+    scores of a history x are `x Di^-0.35 V diag(s^2 / (s^2 + median s^2)) V' Di^0.15`.
+
+    Parameters
+    ----------
+    rank : int, optional
+        By default a 25th of the items, from 64 to 512.
+    """
+
+    rank: int | None = whole(None, 1, 4096)
+
+    def learn(self, context: FitContext) -> Spectrum:
+        counts = training_picks(context).rows.column_counts()
+        axes, squares = sketch(context, self.rank or usual_rank(context))
+        places, typical = np.arange(len(squares)), np.median(squares) + 1e-15
+        filters = {
+            "smooth": squares / (squares + typical),
+            "first quarter": places < len(squares) / 4,
+            "first sixteenth": places < len(squares) / 16,
+            "six hops": (squares / (squares[0] + 1e-15)) ** 3,
+        }
+        part = Spectrum(
+            self.views(context, RECENT, LATELY, ALL),
+            as_floats(squares),
+            {name: as_floats(weights) for name, weights in filters.items()},
+            (USER_DAMPING, ITEM_DAMPING, POPULARITY),
+            SHORTLIST_RANK,
+            SHARE,
+            SHRINKAGE,
+            repeats=self.repeat_rule(context),
+        )
+        return replace(part, items=part.table_of(axes, counts))
+
+
+def usual_rank(context: FitContext) -> int:
+    """A multiple of 16, which fills whole vectors, unless the data are tiny."""
+    n_users, n_items = context.data.shape
+    rank = min(n_items // ITEMS_PER_RANK, MOST_RANK, MOST_CELLS // max(n_users, n_items))
+    return min(max(rank, LEAST_RANK) // 16 * 16, max(min(n_users, n_items) // 3, 1))
