@@ -21,10 +21,13 @@ from .evaluation.splits import cold_item_split as cold_item_split
 from .evaluation.splits import cold_user_split as cold_user_split
 from .evaluation.splits import kfold_splits as kfold_splits
 from .evaluation.splits import random_split as random_split
+from .evaluation.splits import rolling_splits as rolling_splits
 from .evaluation.splits import strong_split as strong_split
 from .evaluation.splits import subsample_active as subsample_active
 from .evaluation.splits import time_split as time_split
 from .evaluation.splits import weak_split as weak_split
+from .evaluation.user_splits import last_split as last_split
+from .evaluation.user_splits import per_user_split as per_user_split
 from .io.readers import read_features as read_features
 from .io.readers import read_interactions as read_interactions
 from .io.readers import read_pairs as read_pairs

@@ -1,5 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn.model_selection import cross_val_score
 
 import stagerec as sr
 
@@ -57,3 +60,16 @@ def test_evaluate_lists_a_blend_and_then_its_members():
     assert errors["model"].tolist() == ["StagewiseBlend", "ItemAverage", "BiasBaseline"]
     alone = [-member.fit(train).score(test) for member in members]
     assert errors["rmse"].tolist()[1:] == pytest.approx(alone)
+
+
+def test_errors_take_a_frame_row_by_row():
+    frame = pd.DataFrame({"stars": [1, 5, 3], "userId": [1, 1, 2], "movieId": [7, 7, 7]})
+    assert sr.mae(frame, [1, 2, 3]) == 1
+    assert sr.rmse(sr.Interactions.from_frame(frame), [1, 2, 3]) == pytest.approx(3**0.5)
+
+
+def test_cross_validating_a_sparse_matrix_is_refused():
+    ratings = sr.datasets.make_ratings(60, 40, 1000)
+    matrix = sparse.csr_array((ratings.values, (ratings.user_codes, ratings.item_codes)))
+    with pytest.raises(ValueError, match="renumber the users"):
+        cross_val_score(sr.BiasBaseline(), matrix, error_score="raise")

@@ -6,12 +6,15 @@ import logging
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import stagerec as sr
 
 from . import options, output
 from .options import Run
+
+if TYPE_CHECKING:
+    from ..evaluation.data import Data, Parts
 
 logger = logging.getLogger("stagerec")
 
@@ -108,17 +111,17 @@ def _add_fitting_options(parser: ArgumentParser) -> None:
     options.add_file_options(parser)
 
 
-def _fitted(model: sr.Model, ratings: sr.Ratings, args: Namespace) -> sr.Model:
+def _fitted(model: sr.Model, ratings: Data, args: Namespace) -> sr.Model:
     features = options.read_features(args)
     logger.info("fitting %s to %s", type(model).__name__, _size(ratings))
     return model.fit(ratings, *features)
 
 
-def _size(ratings: sr.Ratings) -> str:
+def _size(ratings: Data) -> str:
     return repr(ratings).strip("<>")
 
 
-def _split(ratings: sr.Ratings, args: Namespace) -> tuple[sr.Ratings, sr.Ratings]:
+def _split(ratings: sr.Ratings, args: Namespace) -> Parts:
     if args.test is not None:
         return ratings, options.read_ratings(args.test, args)
     if args.split == "time":

@@ -2,7 +2,7 @@
 
 import logging
 import operator
-from typing import Literal, Self
+from typing import Literal, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -202,6 +202,7 @@ class Ratings(Events):
 
 
 Split = tuple[Ratings, Ratings]
+Divided = TypeVar("Divided", bound=Events)
 RatingsLike = Events | Frame | SparseMatrix
 
 
@@ -250,7 +251,7 @@ def _rated_rows(cells: Cells, unrated: Unrated) -> NDArray[np.intp]:
     return rows
 
 
-def split_rows(ratings: Ratings, tested: NDArray[np.bool_]) -> Split:
+def split_rows(ratings: Divided, tested: NDArray[np.bool_]) -> tuple[Divided, Divided]:
     """Return (train, test) for a mask of the test rows."""
     if tested.all() or not tested.any():
         raise ValueError(f"this split of {ratings} leaves one part empty")

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Doubles, Floats, as_floats
+from .liking import liked_rating
 from .records import Record, stored
 
 MAX_WEIGHT = 100.0  # in units of `Scale.weight_unit`
@@ -23,6 +24,7 @@ class Scale(Record, saved_as="scale"):
     high: float = stored("high")
     weight_unit: float = stored("weight_unit")
     declared: bool = stored("declared")  # whether the user gave the ends
+    liked: float = stored("liked")  # the least rating that counts as liking
     max_weight: float = stored("max_weight", default=MAX_WEIGHT)
 
     @classmethod
@@ -39,13 +41,14 @@ class Scale(Record, saved_as="scale"):
             values, weight_unit = values[order], _weight_unit(weights[order])
             weights = np.minimum(weights[order], MAX_WEIGHT * weight_unit) / weight_unit
         low, high = ends or (values[0], values[-1])
+        liked = liked_rating(values, ends)
         unit = max(abs(values[0]), abs(values[-1])) or 1.0  # squares of huge ratings would overflow
         values = values / unit
         mean = np.average(values, weights=weights)
         spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
         spread = spread if values[0] < values[-1] else 1.0
         moments = float(mean * unit), float(spread * unit)
-        return cls(*moments, float(low), float(high), weight_unit, ends is not None)
+        return cls(*moments, float(low), float(high), weight_unit, ends is not None, liked)
 
     def standardize(self, ratings: ArrayLike) -> Floats:
         return np.asarray((np.asarray(ratings) - self.mean) / self.spread, np.float32)
@@ -65,11 +68,6 @@ class Scale(Record, saved_as="scale"):
     def bounds(self) -> tuple[float, float]:
         """The ends of the scale, standardized."""
         return (self.low - self.mean) / self.spread, (self.high - self.mean) / self.spread
-
-    @property
-    def liked(self) -> float:
-        """The least rating that counts as liking: the top quarter of the scale, so 4 on 1 to 5."""
-        return self.low + 0.75 * (self.high - self.low)
 
     def check_new(self, ratings: Doubles) -> None:
         """Refuse later ratings that break a declared scale, or plainly come from another one."""

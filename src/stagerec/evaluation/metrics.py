@@ -1,5 +1,7 @@
 """Errors of predicted ratings."""
 
+from typing import cast
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -7,20 +9,24 @@ from scipy.linalg import norm
 
 from ..blend.base import Blend
 from ..core.arrays import Doubles
-from ..core.checks import as_column
+from ..core.checks import ColumnLike, as_column
+from ..core.columns import Frame, frame_columns, is_frame
+from ..core.interactions import Interactions
 from ..core.numbers import as_numbers
 from ..core.ratings import Ratings, RatingsLike, as_ratings
 from ..core.rows import ITEM, USER
 from ..members.rating.base import Model
 
+Actual = ArrayLike | Ratings | Interactions | Frame
 
-def rmse(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
+
+def rmse(actual: Actual, predicted: ArrayLike) -> float:
     """The root mean squared error of predicted ratings. Every row counts once."""
     errors = _errors(actual, predicted)
     return float(norm(errors) / np.sqrt(len(errors)))
 
 
-def mae(actual: ArrayLike | Ratings, predicted: ArrayLike) -> float:
+def mae(actual: Actual, predicted: ArrayLike) -> float:
     """The mean absolute error of predicted ratings. Every row counts once."""
     return float(np.abs(_errors(actual, predicted)).mean())
 
@@ -60,9 +66,18 @@ def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
     return pd.DataFrame(records, columns=["model", "rows", "count", "rmse", "mae"])
 
 
-def _errors(actual: ArrayLike | Ratings, predicted: ArrayLike) -> Doubles:
-    given = actual.values if isinstance(actual, Ratings) else actual
-    ratings = as_numbers(as_column(given, "rating"), "rating")
+def _rating_column(actual: Actual) -> ColumnLike:
+    """Row by row, as `predict` takes them: a repeated pair is not merged."""
+    table = actual.to_frame() if isinstance(actual, Interactions) else actual
+    if isinstance(table, Ratings):
+        return table.values
+    if not is_frame(table):
+        return cast(ColumnLike, table)
+    return frame_columns(table, user=None, item=None, rating=None)["rating"]
+
+
+def _errors(actual: Actual, predicted: ArrayLike) -> Doubles:
+    ratings = as_numbers(as_column(_rating_column(actual), "rating"), "rating")
     predictions = as_numbers(as_column(predicted, "prediction"), "prediction")
     if len(ratings) != len(predictions) or not len(ratings):
         raise ValueError(

@@ -1,60 +1,88 @@
-"""Ways to divide ratings into a training part and a test part."""
+"""Ways to divide ratings or a log into a training part and a test part."""
 
 from collections.abc import Iterator
 from numbers import Real
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from ..core.arrays import Doubles, Positions
 from ..core.checks import check_counts
+from ..core.interactions import InteractionsLike
 from ..core.ratings import Ratings, RatingsLike, Split, as_ratings, split_rows
+from .data import Data, Parts, as_data
 
 _MIN_TEST_RATINGS = 10  # per user, so that NDCG@10 has a full list
 
 
 def random_split(
-    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
-) -> Split:
-    """Return (train, test), where test is a random share `test_size` of the rows."""
-    ratings = as_ratings(ratings)
-    return split_rows(ratings, _draw(len(ratings), test_size, random_state))
+    ratings: InteractionsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Parts:
+    """Return (train, test), where test is a random share `test_size` of the pairs.
+
+    All events of a user with an item stay together.
+    """
+    data = as_data(ratings)
+    pairs = _pair_numbers(data)
+    return split_rows(data, _draw(pairs.max() + 1, test_size, random_state)[pairs])
 
 
 def kfold_splits(
-    ratings: RatingsLike, n_splits: int = 5, random_state: int | None = 0
-) -> Iterator[Split]:
-    """Yield `n_splits` pairs (train, test) that test each rating once."""
-    ratings = as_ratings(ratings)
+    ratings: InteractionsLike, n_splits: int = 5, random_state: int | None = 0
+) -> Iterator[Parts]:
+    """Yield `n_splits` pairs (train, test) that test each pair of a user and an item once."""
+    data = as_data(ratings)
     check_counts(n_splits=n_splits)
-    if not 2 <= n_splits <= len(ratings):
-        raise ValueError(f"n_splits must be from 2 to the number of ratings, got {n_splits}")
-    folds = np.random.default_rng(random_state).permutation(len(ratings)) % n_splits
-    return (split_rows(ratings, folds == fold) for fold in range(n_splits))
+    pairs = _pair_numbers(data)
+    if not 2 <= n_splits <= pairs.max() + 1:
+        raise ValueError(f"n_splits must be from 2 to the number of {data.noun}, got {n_splits}")
+    folds = np.random.default_rng(random_state).permutation(pairs.max() + 1)[pairs] % n_splits
+    return (split_rows(data, folds == fold) for fold in range(n_splits))
 
 
-def time_split(ratings: RatingsLike, test_size: float = 0.2) -> Split:
-    """Return (train, test), where test is the latest ratings. Equal times stay together."""
-    ratings = as_ratings(ratings)
-    if (times := ratings.timestamps) is None:
-        raise ValueError("a split by time needs timestamps")
-    first = np.sort(times)[-_test_count(len(ratings), test_size)]
-    return split_rows(ratings, times >= first if first > times.min() else times > first)
+def time_split(ratings: InteractionsLike, test_size: float = 0.2) -> Parts:
+    """Return (train, test), where test is the latest rows. Equal times stay together."""
+    data = as_data(ratings)
+    times = times_of(data)
+    first = np.sort(times)[-_test_count(len(data), test_size)]
+    return split_rows(data, times >= first if first > times.min() else times > first)
+
+
+def rolling_splits(
+    events: InteractionsLike, n_splits: int = 3, test_size: float = 0.1
+) -> Iterator[Parts]:
+    """Yield (train, test) for `n_splits` periods in a row, of which the last ends the data.
+
+    Each period holds a share `test_size` of the rows, and its train is all that came before it.
+    Equal times stay together.
+    """
+    data = as_data(events)
+    check_counts(n_splits=n_splits)
+    times, size = times_of(data), _test_count(len(data), test_size)
+    if n_splits * size >= len(data):
+        raise ValueError(f"{n_splits} periods of {test_size:g} each leave nothing to train on")
+    starts = np.sort(times)[-size * np.arange(n_splits, 0, -1)]
+    if (np.diff(starts, prepend=times.min()) == 0).any():
+        raise ValueError(f"too many rows have equal times for {n_splits} periods of {test_size:g}")
+    periods = np.searchsorted(starts, times, "right") - 1
+    return ((data.take(periods < k), data.take(periods == k)) for k in range(n_splits))
 
 
 def cold_user_split(
-    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
-) -> Split:
-    """Return (train, test), where test is all ratings by a random share of the users."""
-    ratings = as_ratings(ratings)
-    return split_rows(ratings, _draw(ratings.n_users, test_size, random_state)[ratings.user_codes])
+    ratings: InteractionsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Parts:
+    """Return (train, test), where test is all rows of a random share of the users."""
+    data = as_data(ratings)
+    return split_rows(data, _draw(data.n_users, test_size, random_state)[data.user_codes])
 
 
 def cold_item_split(
-    ratings: RatingsLike, test_size: float = 0.2, random_state: int | None = 0
-) -> Split:
-    """Return (train, test), where test is all ratings of a random share of the items."""
-    ratings = as_ratings(ratings)
-    return split_rows(ratings, _draw(ratings.n_items, test_size, random_state)[ratings.item_codes])
+    ratings: InteractionsLike, test_size: float = 0.2, random_state: int | None = 0
+) -> Parts:
+    """Return (train, test), where test is all rows of a random share of the items."""
+    data = as_data(ratings)
+    return split_rows(data, _draw(data.n_items, test_size, random_state)[data.item_codes])
 
 
 def weak_split(
@@ -111,9 +139,26 @@ def subsample_active(
     return ratings.take(np.sort(np.random.default_rng(random_state).choice(rows, size, False)))
 
 
-def _test_count(n: int, test_size: float) -> int:
+def times_of(data: Data) -> Doubles:
+    if data.timestamps is None:
+        raise ValueError("a split by time needs timestamps")
+    return data.timestamps
+
+
+def check_share(test_size: float) -> None:
     if not isinstance(test_size, Real) or not 0 < test_size < 1:
         raise ValueError(f"test_size must be between 0 and 1, got {test_size!r}")
+
+
+def _pair_numbers(data: Data) -> Positions:
+    """Numbers the pairs in the order of their first rows."""
+    if isinstance(data, Ratings):
+        return np.arange(len(data))
+    return pd.factorize(data.user_codes.astype(np.int64) << 32 | data.item_codes)[0]
+
+
+def _test_count(n: int, test_size: float) -> int:
+    check_share(test_size)
     return max(1, int(n * test_size + 1e-6))  # 100 * 0.29 is just below 29
 
 

@@ -15,6 +15,7 @@ from ..core import registry
 from ..core.arrays import Array, as_codes, as_floats
 from ..core.context import FitContext, Learner
 from ..core.contract import Part, with_inputs
+from ..core.liking import top_quarter
 from ..core.records import Record, stored_fields
 from ..core.rows import ITEM, SIDE_NAMES, SIDES, USER
 from ..core.tables import Table
@@ -125,11 +126,13 @@ class _Converter:
     def __init__(self, data: _Old) -> None:
         users, items = (build_ids(ids["_labels"]) for ids in data["ids"])
         user_encoder, item_encoder = map(_encoder, data["encoders"])
+        scale = data["scale"]
+        liked = top_quarter(scale["low"], scale["high"])
         schema = _new(
             "schema",
             users=users,
             items=items,
-            scale=_same("scale", data["scale"], max_weight=100.0),
+            scale=_same("scale", scale, max_weight=100.0, liked=liked),
             kinds=None,
             user_encoder=user_encoder,
             item_encoder=item_encoder,

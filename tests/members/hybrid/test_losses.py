@@ -9,7 +9,7 @@ from stagerec.core.rows import Rows
 from stagerec.core.scale import Scale
 from stagerec.members.rating.hybrid import losses
 
-STARS = Scale(mean=0, spread=1, low=0, high=5, weight_unit=1, declared=True)
+STARS = Scale(mean=0, spread=1, low=0, high=5, weight_unit=1, declared=True, liked=4)
 
 
 def random_rows(loss, lengths, seed, levels=6, weighted=False):

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import RegressorTags, Tags
 
 from ...core.arrays import Doubles, Floats, as_codes
@@ -118,6 +119,11 @@ class Model(Recommender):
         """Minus the RMSE on `ratings`, so that scikit-learn's searches can maximize it."""
         from sklearn.metrics import root_mean_squared_error  # slow to import
 
+        if sparse.issparse(ratings):
+            raise ValueError(
+                "a sparse matrix cannot be scored, since scikit-learn's slices of it renumber the "
+                "users; pass Ratings.from_sparse(matrix) instead"
+            )
         if y is None:
             ratings = as_ratings(ratings)
             y = ratings.values

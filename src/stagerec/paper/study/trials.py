@@ -17,7 +17,7 @@ from ...core.arrays import (
 )
 from ...core.context import FitContext
 from ...core.interactions import Interactions
-from ...core.ratings import Ratings, Split
+from ...core.ratings import Ratings, Split, as_ratings
 from ...core.threads import run_jobs
 from ...evaluation.metrics import rmse
 from ...evaluation.splits import random_split
@@ -53,7 +53,8 @@ class Trial:
     with_default: bool
 
     def split(self) -> Split:
-        return random_split(self.ratings, TEST_SIZE, self.seed)
+        train, test = random_split(self.ratings, TEST_SIZE, self.seed)
+        return as_ratings(train), as_ratings(test)
 
     def errors(self) -> dict[str, float]:
         """Each method's test RMSE. The members are fitted once for all the combiners."""
