@@ -112,3 +112,17 @@ def test_logs_are_read_and_are_not_ratings(tmp_path, text, expected):
 def test_real_logs(real_data, name, size, columns):
     frame = sr.read_interactions(real_data / name).to_frame()
     assert (len(frame), list(frame)[2:]) == (size, columns)
+
+
+def test_counts_as_accountants_write_them(tmp_path):
+    written = ["\N{MINUS SIGN}1", "(2)", "3-", "1\xa0500", "2,5", "\uff17"]
+    events = sr.Interactions([1] * 6, [1] * 6, counts=written)
+    assert events.counts.tolist() == [-1, -2, -3, 1500, 2.5, 7]
+    (tmp_path / "log.csv").write_text("user;item;plays\n1;1;2\n1;2;1.500\n")
+    with pytest.raises(ValueError, match=r"line 3: the count '1\.500' is ambiguous"):
+        sr.read_interactions(tmp_path / "log.csv")
+
+
+def test_the_case_of_a_kind_does_not_count():
+    events = sr.Interactions([1] * 3, [1] * 3, kinds=["View", "addToCart", "view"])
+    assert events.to_frame()["event"].tolist() == ["view", "addToCart", "view"]

@@ -3,6 +3,7 @@
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -13,6 +14,7 @@ from .events import Events, Selection, SparseMatrix, occurring, stored_entries
 from .ids import IdIndex
 from .names import Column
 from .numbers import as_numbers, parse_numbers
+from .quantities import as_counts
 from .ratings import Ratings
 from .roles import Choices
 from .scales import Unrated, check_ratings, find_unrated, look_like_counts
@@ -99,9 +101,9 @@ class Interactions(Events):
                 check_ratings(self.ratings, allow_counts=True)
             self._forget_empty_ratings()
         if kinds is not None:
-            self.kinds, self.kind_codes = IdIndex.factorize(given["kind"], "kind of event")
+            self.kinds, self.kind_codes = _factorize_kinds(given["kind"])
         if counts is not None:
-            self.counts = as_numbers(given["count"], "count", gap=1)
+            self.counts = as_counts(given["count"])
         self.set_scale(scale, self.ratings)
         self.set_weights(given.get("weight"))
         self.check_weights()
@@ -177,6 +179,17 @@ class Interactions(Events):
             "rating": self.ratings,
             "sample_weight": self.weights,  # in a log, a plain "weight" is read as a count
         }
+
+
+def _factorize_kinds(cells: ColumnLike) -> tuple[IdIndex, Codes]:
+    """The kinds and their codes. Spellings that differ only in case are one, in lower case."""
+    kinds, codes = IdIndex.factorize(cells, "kind of event")
+    folded = pd.Index([str(kind).casefold() for kind in kinds.labels])
+    if folded.is_unique:
+        return kinds, codes
+    names = np.where(folded.duplicated(keep=False), folded, kinds.labels)
+    merged, merged_codes = IdIndex.factorize(names, "kind of event")
+    return merged, merged_codes[codes]
 
 
 InteractionsLike = Interactions | Ratings | Frame | SparseMatrix

@@ -64,6 +64,8 @@ def _convert(
             return table.timestamps(found[role], dayfirst, in_log)
         if role in ("user", "item", "kind"):
             return table.ids(found[role])
+        if role == "count":
+            return table.counts(found[role])
         return table.numbers(found[role])
 
     roles = list(found)

@@ -7,7 +7,7 @@ from .delimited import parse_delimited
 from .header import Expected
 from .netflix import MOVIE_LINE, parse_netflix
 from .prea import RELATION_LINE, parse_prea
-from .records import JSON_START, parse_json
+from .records import JSON_NAME, JSON_START, parse_json
 from .source import read_text
 from .table import Table, blaming
 from .workbook import read_sheet
@@ -25,6 +25,6 @@ def read_table(path: Path, expected: Expected, encoding: str | None) -> Table:
             return parse_netflix(text)
         if RELATION_LINE.match(text):
             return parse_prea(text)
-        if JSON_START.match(text):
+        if JSON_START.match(text) or JSON_NAME.search(path.name):
             return parse_json(text, expected.is_named)
         return parse_delimited(text, expected)

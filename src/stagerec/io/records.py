@@ -11,6 +11,7 @@ import pyarrow as pa
 from ..core.checks import RowError, check_memory
 from .table import Table
 
+JSON_NAME = re.compile(r"(?i)\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?$")
 JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*[\[{])')
 Json = str | bool | list["Json"] | dict[str, "Json"] | None
 Record = dict[str, Json]
@@ -58,7 +59,10 @@ def _records_of(document: Json, is_named: Callable[[list[str]], bool]) -> list[J
         return document if isinstance(document, list) else [document]
     names, rows = document.get("columns"), document.get("data")
     if isinstance(names, list) and isinstance(rows, list):
-        return [dict(zip(map(str, names), _as_record(row).values(), strict=True)) for row in rows]
+        cells = [_as_record(row).values() for row in rows]
+        if any(len(row) != len(names) for row in cells):
+            raise ValueError(f"expected {len(names)} cells in each row of 'data'")
+        return [dict(zip(map(str, names), row, strict=True)) for row in cells]
     lists = {key: value for key, value in document.items() if isinstance(value, list)}
     tables = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
     if len(tables) > 1:

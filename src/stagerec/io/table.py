@@ -56,6 +56,10 @@ class Table:
         """Floats if the text is plain, and otherwise the text, for `Ratings` to judge."""
         return _cells(self.columns[k], pa.float64())
 
+    def counts(self, k: int) -> Cells:
+        """The same, but text unless all are whole, since 1.500 may be fifteen hundred."""
+        return _cells(self.columns[k], pa.int64())
+
     def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> Doubles:
         """Epoch seconds, with NaN for a gap, also from the day numbers of a spreadsheet.
 
