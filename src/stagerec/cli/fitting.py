@@ -96,6 +96,7 @@ def fit(parser: ArgumentParser) -> Run:
     parser.usage = "%(prog)s RATINGS -o FILE [options]"
 
     def run(args: Namespace) -> None:
+        args.output = os.path.expanduser(args.output)
         _check_output(Path(args.output), [args.ratings, args.user_features, args.item_features])
         model = options.make_model(args)
         _fitted(model, options.read_ratings(args.ratings, args), args).save(args.output)
@@ -148,5 +149,7 @@ def _check_output(path: Path, inputs: list[str | None]) -> None:
     """Refuse now what would fail, or destroy an input, after a long fit."""
     if path.is_dir() or not os.access(path.parent, os.W_OK):
         raise ValueError(f"cannot save to {path}: expected a file in a folder that can be written")
-    if path.exists() and any(path.samefile(source) for source in inputs if source):
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"cannot save to {path}: the file is read-only")
+    if path.exists() and any(path.samefile(Path(x).expanduser()) for x in inputs if x):
         raise ValueError(f"saving to {path} would overwrite an input file")

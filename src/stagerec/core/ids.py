@@ -2,30 +2,32 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
-from typing import Any
+from typing import TypeGuard, cast
 from uuid import UUID
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from .checks import RowError, as_cells, as_column, factorize
+from .arrays import Array, Codes
+from .checks import Cells, ColumnLike, RowError, as_cells, as_column, factorize
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
-_PLAIN_TEXT = "([0-9]*[A-Za-z][!-~]*|0[0-9]+)"  # already canonical
+_PLAIN_TEXT = "[!-~]([ -~]*[!-~])?"  # which is canonical, unless it is an integer
 _TEXT = pd.StringDtype("pyarrow")
 _FLOATS = (float, np.floating)
 _BLOCK = 1 << 22
 
 
-def as_ids(ids: Any, what: str) -> NDArray[Any]:
+def as_ids(ids: object, what: str) -> Array:
     """A scalar, list, array or series as a 1-D array of the ids as they were given."""
-    return as_column(ids, what)
+    return as_column(cast(ColumnLike, ids), what)  # any other object is a single id
 
 
-def canonical(label: Any) -> int | str:
+def canonical(label: object) -> int | str:
     """The one form of an id: 7, "7" and 7.0 give 7, while "007" stays text."""
     if isinstance(label, _FLOATS) and label.is_integer():
         return int(label)
@@ -43,48 +45,56 @@ def _decoded(label: bytes) -> str:
     return str(UUID(bytes=label)) if len(label) == 16 else label.hex()
 
 
-def _distinct(ids: Any, what: str) -> tuple[NDArray[np.signedinteger], NDArray[Any], NDArray[Any]]:
+def _distinct(ids: Cells, what: str) -> tuple[NDArray[np.signedinteger], Array, Array]:
     """Each row's position among the distinct labels, those labels, and their canonical forms."""
     positions, labels = factorize(ids)
     if len(positions) and positions.min() < 0:
         raise RowError(int(positions.argmin()), f"the {what} is missing")
-    keys, unsure = labels.astype(object), np.arange(len(labels))
-    if len(labels) > 100 and pd.api.types.infer_dtype(labels) == "string":
-        unsure = unsure[~pd.Series(labels, dtype=_TEXT).str.fullmatch(_PLAIN_TEXT).to_numpy(bool)]
-    for k in unsure.tolist():
-        label = labels[k]
-        keys[k] = canonical(label)
-        if fault := "is missing" if keys[k] == "" else _fault(label):
+    keys = labels.astype(object)
+    for k in _not_plain(labels):
+        keys[k] = canonical(labels[k])
+        if fault := "is missing" if keys[k] == "" else _fault(labels[k]):
             raise RowError(int((positions == k).argmax()), f"the {what} {fault}")
     return positions, labels, keys
 
 
-def _fault(label: Any) -> str | None:
+def _not_plain(labels: Array) -> Iterable[int]:
+    """The positions of the labels that may differ from their canonical form."""
+    if len(labels) <= 100 or pd.api.types.infer_dtype(labels) != "string":
+        return range(len(labels))
+    texts = pd.Series(labels, dtype=_TEXT).str
+    plain = texts.fullmatch(_PLAIN_TEXT) & ~texts.fullmatch(_INTEGER.pattern)
+    return map(int, np.flatnonzero(~plain.to_numpy(bool)))
+
+
+def _fault(label: object) -> str | None:
     bits = 24 if isinstance(label, np.float32) else 53
     if isinstance(label, _FLOATS) and abs(float(label)) > 2**bits:
         return f"{label} is a float too large to be exact; pass ids as integers or text"
     return f"{label} is not a single id" if isinstance(label, tuple) else None
 
 
-def _is_integer(ids: NDArray[Any]) -> bool:
-    return ids.dtype.kind in "iu" and np.can_cast(ids.dtype, np.int64)
+def _is_integer(ids: Cells) -> TypeGuard[NDArray[np.integer]]:
+    return (
+        isinstance(ids, np.ndarray) and ids.dtype.kind in "iu" and np.can_cast(ids.dtype, np.int64)
+    )
 
 
 class IdIndex:
     """An immutable list of distinct ids. The position of an id is its code."""
 
-    def __init__(self, labels: NDArray[Any]) -> None:
+    def __init__(self, labels: Array) -> None:
         self.labels = labels.view()  # the ids as the user gave them
         self.labels.flags.writeable = False
 
-    def __reduce__(self) -> tuple[type["IdIndex"], tuple[NDArray[Any]]]:
+    def __reduce__(self) -> tuple[type["IdIndex"], tuple[Array]]:
         return IdIndex, (self.labels,)  # without the hash tables
 
     def __len__(self) -> int:
         return len(self.labels)
 
     @classmethod
-    def factorize(cls, ids: Any, what: str) -> tuple["IdIndex", NDArray[np.int32]]:
+    def factorize(cls, ids: ColumnLike, what: str) -> tuple["IdIndex", Codes]:
         """The distinct ids (integers by size, then text in order) and the code of each row."""
         ids = as_cells(ids, what)
         if _is_integer(ids):
@@ -101,7 +111,7 @@ class IdIndex:
         first = np.unique(codes, return_index=True)[1]
         return cls(labels[first]), codes.astype(np.int32)[positions]
 
-    def lookup(self, ids: Any, what: str = "id") -> NDArray[np.int32]:
+    def lookup(self, ids: ColumnLike, what: str = "id") -> Codes:
         """The code of each id, or -1 for an unknown one."""
         ids = as_cells(ids, what)
         if not (_is_integer(ids) and _is_integer(self.labels)):
@@ -116,22 +126,32 @@ class IdIndex:
 
     def extended(self, other: "IdIndex") -> "IdIndex":
         """These ids with their codes, followed by those of `other` that are new."""
-        parts = [self.labels, other.labels[self.lookup(other.labels) < 0]]
-        if not len(parts[1]):
+        new = other.labels[self.lookup(other.labels) < 0]
+        if not len(new):
             return self
-        alike = parts[0].dtype == parts[1].dtype or all(map(_is_integer, parts))
-        return IdIndex(np.concatenate(parts, dtype=None if alike else object))
+        alike = self.labels.dtype == new.dtype or (_is_integer(self.labels) and _is_integer(new))
+        longer = IdIndex(np.concatenate([self.labels, new], dtype=None if alike else object))
+        if not _is_integer(longer.labels):  # copying the table is far quicker than building it
+            longer._code_of = self._code_of | _codes_by_key(new, len(self))
+        return longer
 
-    def take(self, codes: Any) -> "IdIndex":
+    def take(self, codes: ArrayLike | slice) -> "IdIndex":
         """The ids with these distinct codes, numbered afresh in that order."""
-        return IdIndex(self.labels[codes])
+        return IdIndex(self.labels[codes if isinstance(codes, slice) else np.asarray(codes)])
 
     @cached_property
     def _code_of(self) -> dict[int | str, int]:
-        return {canonical(label): code for code, label in enumerate(self.labels)}
+        return _codes_by_key(self.labels, 0)
 
     @cached_property
-    def _integers(self) -> Any:
+    def _integers(self) -> pd.Index:
         index = pd.Index(self.labels, dtype=np.int64)
         index.get_indexer(index[:1])  # builds the hash table before threads can share it
         return index
+
+
+def _codes_by_key(labels: Array, first_code: int) -> dict[int | str, int]:
+    keys = labels.tolist()
+    for k in _not_plain(labels):
+        keys[k] = canonical(labels[k])
+    return dict(zip(keys, range(first_code, first_code + len(keys)), strict=True))

@@ -14,6 +14,15 @@ _QUANTITY = re.compile(
     r"(?P<later_sign>-)?(?P<digits>\d{1,3}(?:[ '\u2019]\d{3})+(?:[.,]\d+)?|\d[\d.,]*|\.\d+)"
     r"(?P<last_sign>-)?\s*(?P<unit>[%$€£¥₹₩₽₺]|°?[^\W\d]{1,12}[23]?(?:/\w{1,4})?\.?)?(?(open)\))"
 )
+# Of a base unit, so that 800 g and 1.2 kg compare.
+_MULTIPLES: dict[str, dict[str, float]] = {
+    "g": {"mg": 1e-3, "kg": 1e3, "oz": 28.35, "lb": 453.6},
+    "m": {"mm": 1e-3, "cm": 1e-2, "km": 1e3},
+    "l": {"ml": 1e-3, "cl": 1e-2},
+    "min": {"minute": 1, "h": 60, "hr": 60, "hour": 60},
+    "mb": {"kb": 1e-3, "gb": 1e3, "tb": 1e6},
+}
+_BASE_UNITS = {unit: (base, n) for base, units in _MULTIPLES.items() for unit, n in units.items()}
 _POINT_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -31,12 +40,15 @@ def split_quantity(cell: object) -> tuple[object, str]:
 
 
 def parse_quantities(cells: Cells) -> tuple[Doubles, Cells]:
-    """The number in each cell, or NaN, and its unit, or ""."""
+    """The number in each cell, or NaN, and its unit, or "". 2 kg is 2000 g."""
     if cells.dtype.kind != "O":
         return parse_numbers(cells), np.full(len(cells), "", object)
     positions, distinct = factorize(cells)
     parts = np.array([*map(split_quantity, distinct), (None, "")], object)
-    return parse_numbers(parts[:, 0])[positions], parts[positions, 1]
+    units, factors = zip(*(_BASE_UNITS.get(unit, (unit, 1)) for unit in parts[:, 1]), strict=True)
+    with np.errstate(over="ignore"):
+        numbers = parse_numbers(parts[:, 0]) * factors
+    return numbers[positions], np.array(units, object)[positions]
 
 
 def as_counts(values: ColumnLike) -> Doubles:

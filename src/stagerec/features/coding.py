@@ -1,17 +1,20 @@
 """Events and tables of attributes, as users give them, become a schema and a data set."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.arrays import Codes, Floats
 from ..core.dataset import Dataset
+from ..core.ids import IdIndex
 from ..core.interactions import Interactions
+from ..core.names import id_columns, usual_columns
 from ..core.rows import ITEM, SIDE_NAMES, USER
 from ..core.scale import Scale
 from ..core.schema import Encoder, Features, Schema
 from ..core.tables import grown, placed
-from .encoder import FeatureEncoder, warn_if_swapped
+from .encoder import FeatureEncoder
 
 
 def encode_training(
@@ -20,7 +23,10 @@ def encode_training(
     item_features: Features | None = None,
 ) -> tuple[Schema, Dataset]:
     """Learn the schema of these data, and code them with it."""
-    encoders = _learn_encoder(user_features, USER), _learn_encoder(item_features, ITEM)
+    encoders = (
+        _learn_encoder(user_features, events.users, USER),
+        _learn_encoder(item_features, events.items, ITEM),
+    )
     schema = Schema(events.users, events.items, _measure_scale(events), events.kinds, *encoders)
     matrices = []
     for side, table in ((USER, user_features), (ITEM, item_features)):
@@ -52,11 +58,16 @@ def with_features(
     return schema, placed(grown(matrix, schema.shape[side]), codes, fresh), codes
 
 
-def _learn_encoder(table: Features | None, side: int) -> Encoder | None:
+def _learn_encoder(table: Features | None, known: IdIndex, side: int) -> Encoder | None:
     if table is None:
         return None
-    warn_if_swapped(table, SIDE_NAMES[side])
-    return FeatureEncoder.learn(table)
+    encoder = FeatureEncoder.learn(table, known)
+    # Users and items are often both numbered from 1, so only a name can reveal a mix-up.
+    name, other = [encoder.id_column], SIDE_NAMES[ITEM if side == USER else USER]
+    if id_columns(name) and usual_columns(name, other):
+        message = "the %s features have the id column %r; are they %s features?"
+        logging.getLogger("stagerec").warning(message, SIDE_NAMES[side], encoder.id_column, other)
+    return encoder
 
 
 def _measure_scale(events: Interactions) -> Scale | None:

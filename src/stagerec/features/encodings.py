@@ -3,17 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from ..core.arrays import Doubles
+from ..core.arrays import Array, Doubles, Floats, Mask
 from ..core.dates import day_comes_first, parse_dates
 from ..core.numbers import GAPS, parse_number, parse_numbers
+from ..core.quantities import parse_quantities
 from ..core.records import Record, stored
 
 _MIN_COUNT = 5
@@ -31,12 +33,13 @@ class NumberEncoding(Record, saved_as="number-encoding"):
 
     column: str = stored("column")
     dayfirst: bool | None = stored("dayfirst")  # None unless the column holds dates
+    unit: str | None = stored("unit")  # None unless it holds prices or measures, as text
     knots: Doubles = stored("knots")
     scores: Doubles = stored("scores")
     support: list[int] = stored("support")  # the rows that each output describes
 
     @classmethod
-    def learn(cls, column: str, numbers: Doubles, dayfirst: bool | None) -> Self:
+    def learn(cls, column: str, numbers: Doubles, dayfirst: bool | None, unit: str | None) -> Self:
         numbers = np.sort(numbers)
         rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
         knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
@@ -45,7 +48,11 @@ class NumberEncoding(Record, saved_as="number-encoding"):
         scores = np.arange(len(ranks), dtype=float) if binary else ndtri(ranks / (2 * len(numbers)))
         encoded = np.interp(numbers, knots, scores)
         scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
-        return cls(column, dayfirst, knots, scores, [rare] if rare >= _MIN_COUNT else [])
+        return cls(column, dayfirst, unit, knots, scores, [rare] if rare >= _MIN_COUNT else [])
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
 
     @property
     def names(self) -> list[str]:
@@ -54,8 +61,8 @@ class NumberEncoding(Record, saved_as="number-encoding"):
     def first(self, width: int) -> Self:
         return self
 
-    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
-        numbers = _as_numbers(_tidy(cells), self.dayfirst)
+    def encode(self, table: Mapping[str, Array]) -> Floats:
+        numbers = _as_numbers(_tidy(table[self.column]), self.dayfirst, self.unit)
         encoded = np.where(np.isfinite(numbers), np.interp(numbers, self.knots, self.scores), 0)
         return encoded.astype(np.float32)[:, None]
 
@@ -71,7 +78,7 @@ class LevelEncoding(Record, saved_as="level-encoding"):
     support: list[int] = stored("support")
 
     @classmethod
-    def learn(cls, column: str, cells: NDArray[Any], codes: bool) -> Self:
+    def learn(cls, column: str, cells: Array, codes: bool) -> Self:
         positions, level_sets = _level_sets(cells, codes)
         counts: Counter[str] = Counter()
         for found, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
@@ -85,6 +92,10 @@ class LevelEncoding(Record, saved_as="level-encoding"):
         return cls(column, codes, flag, levels, np.array(support) / max(known, 1), support)
 
     @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    @property
     def names(self) -> list[str]:
         return [f"{self.column}={level}" for level in self.levels]
 
@@ -96,8 +107,8 @@ class LevelEncoding(Record, saved_as="level-encoding"):
             support=self.support[:width],
         )
 
-    def encode(self, cells: NDArray[Any]) -> NDArray[np.float32]:
-        positions, level_sets = _level_sets(_tidy(cells), self.codes)
+    def encode(self, table: Mapping[str, Array]) -> Floats:
+        positions, level_sets = _level_sets(_tidy(table[self.column]), self.codes)
         place = {level: k for k, level in enumerate(self.levels)}
         encoded = np.zeros((len(level_sets), len(place)), np.float32)
         for row, levels in zip(encoded, level_sets, strict=True):
@@ -106,35 +117,46 @@ class LevelEncoding(Record, saved_as="level-encoding"):
         return encoded[positions]
 
 
-def _level_sets(cells: NDArray[Any], codes: bool) -> tuple[NDArray[np.intp], list[set[str]]]:
+def _level_sets(cells: Array, codes: bool) -> tuple[NDArray[np.intp], list[set[str]]]:
     """Each row's position among the distinct cells, and the levels in each of those."""
     cells = parse_numbers(cells) if codes else cells
     positions, distinct = pd.factorize(cells, use_na_sentinel=False)
     return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
 
 
-def _known(level_sets: list[set[str]], flag: bool) -> NDArray[np.bool_]:
+def _known(level_sets: list[set[str]], flag: bool) -> Mask:
     return np.array([flag or bool(levels) for levels in level_sets], bool)
 
 
-def learn_encodings(column: str, cells: NDArray[Any]) -> list[NumberEncoding | LevelEncoding]:
+def learn_encodings(column: str, cells: Array) -> list[NumberEncoding | LevelEncoding]:
     """The encodings that suit a column: as numbers, as categories or, for codes, as both."""
     cells = _tidy(cells)
     present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
-    for dayfirst in (None, bool(day_comes_first(cells))):
-        numbers = _as_numbers(cells, dayfirst)
+    for dayfirst, unit in _readings(cells):
+        numbers = _as_numbers(cells, dayfirst, unit)
         numbers = numbers[np.isfinite(numbers)]
         distinct = np.unique(numbers)
         if len(numbers) > 0.9 * present and len(distinct) > 1:
-            encoding = NumberEncoding.learn(column, numbers, dayfirst)
-            codes = (
-                dayfirst is None and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
-            )
+            encoding = NumberEncoding.learn(column, numbers, dayfirst, unit)
+            plain = dayfirst is None and unit is None
+            codes = plain and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
             return [encoding, LevelEncoding.learn(column, cells, codes)] if codes else [encoding]
     return [LevelEncoding.learn(column, cells, codes=False)]
 
 
-def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
+def _readings(cells: Array) -> Iterator[tuple[bool | None, str | None]]:
+    """Ways to read a column as numbers: plainly or in its commonest unit, and then as dates."""
+    unit = None
+    if cells.dtype == object:
+        numbers, units = parse_quantities(cells)
+        spelled_out = np.isfinite(numbers) & np.isnan(parse_numbers(cells))
+        if spelled_out.any():
+            unit = pd.Series(units[spelled_out]).mode()[0]
+    yield None, unit
+    yield bool(day_comes_first(cells)), None
+
+
+def _tidy(cells: Array) -> Array:
     """Numbers as floats, and anything else as the text that a file would hold; "" is a gap."""
     if cells.dtype.kind in "iufb":
         return cells.astype(np.float64)
@@ -145,8 +167,13 @@ def _tidy(cells: NDArray[Any]) -> NDArray[Any]:
     return np.array(["" if x in GAPS else _TRUTHS.get(x, x) for x in folded], object)[positions]
 
 
-def _as_numbers(cells: NDArray[Any], dayfirst: bool | None) -> NDArray[np.float64]:
-    return parse_numbers(cells) if dayfirst is None else parse_dates(cells, dayfirst)
+def _as_numbers(cells: Array, dayfirst: bool | None, unit: str | None) -> Doubles:
+    if dayfirst is not None:
+        return parse_dates(cells, dayfirst)
+    if unit is None:
+        return parse_numbers(cells)
+    numbers, units = parse_quantities(cells)
+    return np.where((units == unit) | (units == ""), numbers, np.nan)
 
 
 def _level(part: str) -> str:

@@ -1,6 +1,7 @@
 """The bytes of a model file: a preamble, JSON, raw arrays and a checksum."""
 
 import contextlib
+import errno
 import hashlib
 import json
 import math
@@ -88,14 +89,17 @@ def _with_digest(sections: Iterable[Bytes]) -> Iterator[Bytes]:
 
 def _replace(path: FilePath, sections: Iterable[Bytes]) -> None:
     """Write a draft beside the file, flush it to disk, and only then give it the file's name."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.exists() and not target.is_file():
         raise ValueError(f"cannot save to {path}: it is a folder or a device")
+    # Renaming asks only the folder's permission, and the superuser may write anywhere.
+    if target.exists() and not (os.access(target, os.W_OK) and target.stat().st_mode & 0o222):
+        raise PermissionError(errno.EACCES, "the file is read-only", os.fspath(path))
     draft = target.with_name(f".stagerec-{secrets.token_hex(8)}.tmp")
     try:
         with draft.open("xb") as file:
             if target.exists():
-                shutil.copymode(target, draft)
+                _copy_access(target, draft)
             file.writelines(sections)
             file.flush()
             os.fsync(file.fileno())
@@ -112,9 +116,19 @@ def _replace(path: FilePath, sections: Iterable[Bytes]) -> None:
             os.close(folder)
 
 
+def _copy_access(target: Path, draft: Path) -> None:
+    """Give the draft the file's group, owner and mode, as far as this user may."""
+    if hasattr(os, "chown"):
+        old = target.stat()
+        for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
+            with contextlib.suppress(OSError):
+                os.chown(draft, owner, group)
+    shutil.copymode(target, draft)
+
+
 def _verified(path: FilePath, mmap: bool) -> tuple[NDArray[np.uint8], int, int]:
     """The bytes before the checksum, the format's version, and the size of the JSON."""
-    with open(path, "rb") as file:
+    with open(os.path.expanduser(path), "rb") as file:
         preamble = file.read(_PREAMBLE.size)
         if not preamble.startswith(_MAGIC):
             raise ValueError(f"{path} is not a stagerec model file")

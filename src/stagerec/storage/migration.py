@@ -115,9 +115,12 @@ def _encoder(old: _Old | None) -> Json:
         return None
     encodings = []
     for encoding in old["encodings"]:
-        name = "number-encoding" if encoding.kind == "NumberEncoding" else "level-encoding"
-        encodings.append(_new(name, **{k: v for k, v in encoding.items() if k != "names"}))
-    return _new("feature-encoder", encodings=encodings)
+        fields = {key: value for key, value in encoding.items() if key != "names"}
+        if encoding.kind == "NumberEncoding":
+            encodings.append(_new("number-encoding", **fields, unit=None))
+        else:
+            encodings.append(_new("level-encoding", **fields))
+    return _new("feature-encoder", encodings=encodings, id_column=None)
 
 
 class _Converter:
