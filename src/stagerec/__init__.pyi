@@ -10,6 +10,8 @@ from .core.ratings import Ratings as Ratings
 from .core.records import stored as stored
 from .core.records import stored_input as stored_input
 from .core.tables import Table as Table
+from .evaluation.comparison.compare import compare as compare
+from .evaluation.comparison.result import Comparison as Comparison
 from .evaluation.generalization import ndcg as ndcg
 from .evaluation.generalization import strong_generalization as strong_generalization
 from .evaluation.generalization import weak_generalization as weak_generalization

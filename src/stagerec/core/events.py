@@ -63,6 +63,12 @@ class Events:
     def __repr__(self) -> str:
         return f"<{len(self):,} {self.noun} of {self.n_items:,} items by {self.n_users:,} users>"
 
+    def _repr_html_(self) -> str:
+        head = copy.copy(self)
+        head.keep_rows(slice(5))
+        table = head.to_frame().to_html(index=False, border=0)
+        return f'<div class="tex2jax_ignore mathjax_ignore"><p>{repr(self)[1:-1]}</p>{table}</div>'
+
     @property
     def shape(self) -> tuple[int]:
         return (len(self),)

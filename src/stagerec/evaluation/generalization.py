@@ -14,6 +14,7 @@ from ..members.rating.averages import ItemAverage
 from ..members.rating.base import Model
 from ..members.rating.hybrid.losses import gains
 from .splits import strong_split, weak_split
+from .training import Training
 
 DAMPING = 5.0
 
@@ -34,6 +35,7 @@ def ndcg(model: Model, ratings: RatingsLike, k: int = 10) -> float:
     """
     check_counts(k=k)
     ratings = as_ratings(ratings)
+    Training.of_model(model).refuse_trained(ratings)
     scores = model.predict_scores(ratings)
     values, scale = ratings.values, model.fitted_state().schema.rating_scale()
     gain = gains(values, min(scale.low, values.min()), max(scale.high, values.max()))

@@ -1,63 +1,83 @@
-"""The quality of top-N lists drawn from the whole catalogue."""
+"""The quality of a fitted model's top-N lists, drawn from the whole catalogue."""
 
-import numpy as np
+import logging
+from collections.abc import Sequence
+from typing import Literal
+
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.ratings import RatingsLike, as_ratings
-from ..members.rating.base import Model
+from ..core.interactions import InteractionsLike
+from ..serving.recommender import Recommender
 from ..serving.top_n import Order
+from .data import Data, as_data
+from .list_metrics import LIST_METRICS, Listed
+from .relevance import find_relevant
+from .training import Repeats, Training
+
+USUAL_METRICS = ("precision", "recall", "ndcg", "coverage")
 
 
 def top_n_metrics(
-    model: Model,
-    test: RatingsLike,
+    model: Recommender,
+    test: InteractionsLike,
     n: int = 10,
     *,
     threshold: float | None = None,
     order: Order = "auto",
+    metrics: Sequence[str] | Literal["all"] = USUAL_METRICS,
+    repeats: Repeats = "auto",
 ) -> dict[str, float]:
-    """Precision, recall, NDCG and coverage of ``model.recommend`` over the whole catalogue.
+    """Precision, recall, NDCG and more of ``model.recommend`` over the whole catalogue.
 
-    An item is relevant to a user who gave it a test rating of at least `threshold`, even if the
-    model does not know it. Users without a relevant item are left out.
+    An item is relevant to a user who picked it in `test`, even if the model does not know it.
+    Users without a relevant item are left out. Rows that the model was trained on are refused.
 
     Parameters
     ----------
     model : fitted model
-    test : Ratings or data frame
+    test : Ratings, Interactions or data frame
     n : int, default 10
     threshold : float, optional
-        By default the top quarter of the model's scale: 4 on a scale of 1 to 5.
+        The least rating of a relevant item; by default the top quarter of the model's scale, so 4
+        on 1 to 5. In a log without ratings, the least total count; by default any.
     order : {"auto", "picks", "rating"}
-        As in `Model.recommend`.
+        As in `Recommender.recommend`.
+    metrics : list of str, or "all"
+        Of "ndcg", "recall", "precision", "hit_rate", "mrr", "map", "coverage", "novelty" and
+        "diversity". `compare` also gives them for each user, and with intervals.
+    repeats : "auto" or bool
+        Whether an item that the user had in training can be relevant again. "auto" follows the
+        model's parameter of that name, and so by default whether people return to items.
 
     Returns
     -------
     dict
-        "precision" (hits / n), "recall" (hits / relevant items) and "ndcg" (binary gains,
-        discount ``1 / log2(rank + 1)``), each a mean over users, and "coverage", the share of
-        the model's items that are in some list.
+        By default "precision", "recall" and "ndcg", each a mean over users, and "coverage".
     """
-    test, schema = as_ratings(test), model.fitted_state().schema
-    threshold = schema.rating_scale().liked if threshold is None else threshold
-    if not (test.values >= threshold).any():
-        raise ValueError(f"no test rating reaches the threshold of {threshold:g}")
-    liked = test.take(test.values >= threshold)
-    lists = model.recommend(liked.users.labels, n, order=order)
-    users, items = liked.users.lookup(lists["user"]), liked.items.lookup(lists["item"])
-    relevant = pd.MultiIndex.from_arrays([liked.user_codes, liked.item_codes])
-    hit = pd.MultiIndex.from_arrays([users, items]).isin(relevant)
-    n_relevant = np.bincount(liked.user_codes)
-    ideal = np.cumsum(_discount(np.arange(1, n_relevant.max() + 1)))[np.minimum(n_relevant, n) - 1]
-    gains = _discount(lists["rank"].to_numpy()[hit]) / ideal[users[hit]]
-    return {
-        "precision": float(hit.sum() / n / liked.n_users),
-        "recall": float((1 / n_relevant[users[hit]]).sum() / liked.n_users),
-        "ndcg": float(gains.sum() / liked.n_users),
-        "coverage": lists["item"].nunique() / len(schema.items),
-    }
+    names = LIST_METRICS if metrics == "all" else [metrics] if isinstance(metrics, str) else metrics
+    if unknown := [name for name in names if name not in LIST_METRICS]:
+        raise ValueError(f"there is no metric {unknown[0]!r}; choose from {LIST_METRICS}")
+    data, training, settings = as_data(test), Training.of_model(model), model.parameters()
+    if repeats == "auto" and settings.get("repeats", "auto") != "auto":
+        repeats = bool(settings["repeats"])
+    relevant = find_relevant(training, data, threshold, repeats, settings.get("kind"))
+    if order != "rating" and settings.get("lists", True) and settings.get("target", "any") != "any":
+        _warn_if_not_next(training, data)
+    lists = model.recommend(relevant.pairs.users.labels, n, order=order)
+    listed = Listed(lists, n, relevant, training)
+    by_user = listed.accuracy()
+    if "novelty" in names:
+        by_user["novelty"] = listed.novelty()
+    if "diversity" in names:
+        by_user["diversity"] = listed.diversity()
+    means = pd.DataFrame(by_user).mean().to_dict() | {"coverage": listed.coverage()}
+    return {name: float(means[name]) for name in names}
 
 
-def _discount(ranks: Array) -> Array:
-    return np.asarray(1 / np.log2(ranks + 1))
+def _warn_if_not_next(training: Training, test: Data) -> None:
+    timed = training.log.times is not None and test.timestamps is not None
+    if timed and not training.precedes(test):
+        logging.getLogger("stagerec").warning(
+            "the model lists what comes next, but the test rows are not the latest, which lowers "
+            "its scores; fit it with target='any', or split by time"
+        )

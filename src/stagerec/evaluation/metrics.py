@@ -16,6 +16,7 @@ from ..core.numbers import as_numbers
 from ..core.ratings import Ratings, RatingsLike, as_ratings
 from ..core.rows import ITEM, USER
 from ..members.rating.base import Model
+from .training import Training
 
 Actual = ArrayLike | Ratings | Interactions | Frame
 
@@ -35,7 +36,8 @@ def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
     """RMSE and MAE of a fitted model on test ratings, over all rows and by kind of row.
 
     A user or item is cold if the model has no rating of it. A row that is cold on both sides
-    counts as "cold user" and as "cold item"; a "warm" row is neither.
+    counts as "cold user" and as "cold item"; a "warm" row is neither. Rows that the model was
+    trained on are refused.
 
     Returns
     -------
@@ -44,6 +46,7 @@ def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
         Kinds without rows are left out. A blend comes first, followed by each of its members.
     """
     test, state = as_ratings(test), model.fitted_state()
+    Training.of_model(model).refuse_trained(test)
     users, items = test.users.labels[test.user_codes], test.items.labels[test.item_codes]
     predictions = [(type(model).__name__, model.predict(users, items, test.timestamps))]
     if isinstance(model, Blend):

@@ -19,6 +19,7 @@ from ..storage.container import FilePath
 from ..storage.files import read_model, write_model
 from . import top_n, updates
 from .filters import ItemsLike
+from .notebook import model_html
 from .state import ModelState
 
 
@@ -167,6 +168,13 @@ class Recommender(Learner):
     def bytes_needed(self, n_events: int, n_rows: int) -> float:
         """A low estimate of a fit's peak memory, for this many events and users and items."""
         return 40 * n_events + 16 * n_rows
+
+    def _repr_html_(self) -> str:
+        state, describe = getattr(self, "state_", None), getattr(self, "describe", None)
+        return model_html(repr(self), state, describe() if state and describe else None)
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:  # or scikit-learn's would show
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def _ranker(self, order: top_n.Order) -> tuple[ModelState, Ranker]:
         if order not in ("auto", "picks", "rating"):

@@ -114,8 +114,8 @@ class RankingModel(Recommender):
         """`RankingPart.repeats` for these data."""
         if self.repeats != "auto":
             return "all" if self.repeats else "none"
-        share = context.once("returning share", lambda: _returning(training_picks(context).events))
-        return "unrated" if share >= RETURNING_SHARE else "none"
+        returns = context.once("returns", lambda: people_return(training_picks(context).events))
+        return "unrated" if returns else "none"
 
     def views(self, context: FitContext, *in_sequence: Weighting) -> tuple[Weighting, ...]:
         """The weightings that these data allow, with the one for the model's own lists first."""
@@ -158,9 +158,9 @@ def bounded_picks(context: FitContext) -> Rows:
     return Rows(picks.indptr, picks.indices, np.ones_like(picks.values), picks.n_columns)
 
 
-def _returning(events: EventLog) -> float:
-    """The share of events that repeat an earlier pick. Two lines of one basket are one pick."""
+def people_return(events: EventLog) -> bool:
+    """Whether many picks repeat an earlier one. Two lines of one basket are one pick."""
     again = ~events.ends_pair()[:-1] & np.isnan(events.values[:-1])
     if events.times is not None:
         again &= events.times[1:] != events.times[:-1]
-    return float(again.sum()) / max(len(events.indices), 1)
+    return float(again.sum()) / max(len(events.indices), 1) >= RETURNING_SHARE

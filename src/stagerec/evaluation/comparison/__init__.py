@@ -1,0 +1,1 @@
+"""`compare`: several models on one split, with intervals, a verdict and a report."""
