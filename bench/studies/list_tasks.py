@@ -90,7 +90,7 @@ def next_basket(validation):
 
 def new_items(validation):
     events = read("citeulike-a/events.*")
-    tags = read("citeulike-a/item_tags.*", keep_default_na=False)
+    tags = read("citeulike-a/item_tags.*", keep_default_na=False, index_col="item")
     items = np.unique(events["item"])
     if validation:
         events, tags = events.query("item % 5 != 0"), tags.query("item % 5 != 0")

@@ -37,6 +37,8 @@ from .io.readers import read_ratings as read_ratings
 from .io.readers import read_split as read_split
 from .members import adapters as adapters
 from .members.ranking.als import ImplicitALS as ImplicitALS
+from .members.ranking.content import ContentModel as ContentModel
+from .members.ranking.content import UserContentModel as UserContentModel
 from .members.ranking.ease import EASE as EASE
 from .members.ranking.neighbours import ItemNeighbours as ItemNeighbours
 from .members.ranking.next_item import NextItem as NextItem

@@ -14,9 +14,11 @@ from stagerec.members.ranking.base import RankingModel
 
 EXPORTS = [getattr(sr, name) for name in sr.__all__]
 MODELS = [kind for kind in EXPORTS if isinstance(kind, type) and issubclass(kind, RankingModel)]
-IMPERSONAL = (sr.Popularity, sr.OwnHistory)  # they do not relate items to each other
+IMPERSONAL = (sr.Popularity, sr.OwnHistory, sr.ContentModel)  # picks do not relate their items
 SIZE = 300, 240
 EVENTS = sr.datasets.make_interactions(*SIZE, 4000).to_frame()
+FEATURES = sr.datasets.make_features(*SIZE)
+WITH_FEATURES = (sr.StagewiseRanker, sr.ContentModel, sr.UserContentModel)
 IS_LAST = EVENTS["timestamp"] == EVENTS.groupby("user")["timestamp"].transform("max")
 TRAIN, TEST = EVENTS[~IS_LAST], EVENTS[IS_LAST]
 USERS = np.unique(TRAIN["user"])
@@ -24,7 +26,8 @@ EVERY_MODEL = pytest.mark.parametrize("kind", MODELS)
 
 
 def fit(kind, events=TRAIN, **params):
-    return kind(**{"random_state": 0, "n_jobs": 1} | params).fit(events)
+    features = FEATURES if kind in WITH_FEATURES else ()
+    return kind(**{"random_state": 0, "n_jobs": 1} | params).fit(events, *features)
 
 
 fitted = cache(fit)
@@ -48,7 +51,7 @@ def test_lists_are_full_ordered_and_free_of_known_items(kind):
 @pytest.mark.parametrize("kind", [kind for kind in MODELS if kind is not sr.OwnHistory])
 def test_lists_find_what_users_pick_next(kind):
     recall = len(fitted(kind).recommend(TEST["user"], 10).merge(TEST)) / len(TEST)
-    assert recall > 3 * 10 / SIZE[1]
+    assert recall > (1.4 if kind is sr.ContentModel else 3) * 10 / SIZE[1]  # times chance
 
 
 @EVERY_MODEL
@@ -78,7 +81,10 @@ def test_a_visitor_and_a_folded_user_are_served_as_a_training_user(kind):
     model, user = fitted(kind), USERS[5]
     history = TRAIN[TRAIN["user"] == user].assign(user=-1)
     expected = scores(model, user)
-    np.testing.assert_allclose(scores(model.for_visitors(history), -1), expected, atol=1e-5)
+    features = FEATURES[0].loc[[user]].rename({user: -1}) if kind in WITH_FEATURES else None
+    np.testing.assert_allclose(
+        scores(model.for_visitors(history, features), -1), expected, atol=1e-5
+    )
     common = TRAIN["item"].value_counts().index[:5]  # so that no item is encoded again
     short = pd.DataFrame({"user": -1, "item": common, "timestamp": 1.7e9 + np.arange(5)})
     folded = model.fold_in(short)
@@ -128,7 +134,9 @@ def test_tiny_logs_give_finite_lists(kind, rows):
     model = fit(kind, events).fold_in(pd.DataFrame({"user": [0, 8], "item": [9, 9]}))
     lists = model.recommend([0, 8, 99])
     assert np.isfinite(lists["score"]).all()
-    assert (lists["user"] == 99).sum() == events["item"].nunique() + 1
+    assert (lists["user"] == 99).sum() == (
+        10 if kind in WITH_FEATURES else events["item"].nunique() + 1
+    )
 
 
 @EVERY_MODEL

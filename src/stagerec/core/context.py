@@ -17,7 +17,7 @@ from .schema import Schema
 from .tables import Table
 
 SERVING = ("n_jobs", "lists")  # parameters that leave a learner's own part as it is
-View = Literal["ratings", "times", "item features", "user features"]
+View = Literal["ratings", "times", "item features", "user features", "item content", "user content"]
 AnyPart = TypeVar("AnyPart", bound=Part)
 Learned = TypeVar("Learned", bound=Part, covariant=True)
 Result = TypeVar("Result")
@@ -124,10 +124,13 @@ class FitContext:
             "times": self.data.log.times is not None,
             "user features": self.schema.user_encoder is not None,
             "item features": self.schema.item_encoder is not None,
+            "user content": self.schema.user_content_encoder is not None,
+            "item content": self.schema.item_content_encoder is not None,
         }
         if not present[view]:
             advice = "; StagewiseRanker makes lists without them" if view == "ratings" else ""
-            raise ValueError(f"{who} needs {view}, and these data have none{advice}")
+            wanted = view.replace("content", "features")
+            raise ValueError(f"{who} needs {wanted}, and these data have none{advice}")
 
     def complete(self, *roots: Part) -> UserStates:
         """The states of all users for these parts and their inputs; missing ones are encoded."""

@@ -30,6 +30,7 @@ class Histories(Batch):
     """Some users, with all that they did."""
 
     events: EventLog
+    content: Rows | None = None
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,21 @@ class Audiences(Batch):
     """Some items. `data` has the histories of the users who rated or picked them."""
 
     data: "Dataset"
+    content: Rows | None = None
 
 
 class Dataset(Record, saved_as="dataset"):
-    """An event log and the features of its users and items. It lives beside a model's parts."""
+    """An event log and the features of its users and items. It lives beside a model's parts.
+
+    Features come in two forms: a few dense columns for rating models, and sparse rows of any
+    width, called content, for ranking models.
+    """
 
     log: EventLog = stored("log")
     user_features: Floats = stored("user_features")
     item_features: Floats = stored("item_features")
+    user_content: Rows | None = stored("user_content", default=None)
+    item_content: Rows | None = stored("item_content", default=None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -66,22 +74,31 @@ class Dataset(Record, saved_as="dataset"):
     def features(self, side: int) -> Floats:
         return self.item_features if side == ITEM else self.user_features
 
+    def content(self, side: int) -> Rows | None:
+        return self.item_content if side == ITEM else self.user_content
+
     def histories(self, users: Codes | None = None) -> Histories:
         """These users, or all of them."""
         if users is None:
             users = np.arange(len(self.log), dtype=np.int32)
-            return Histories(USER, users, self.log.ratings, self.user_features, self.log)
+            return Histories(
+                USER, users, self.log.ratings, self.user_features, self.log, self.user_content
+            )
         events = self.log.take(users)
-        return Histories(USER, users, events.ratings, self.user_features[users], events)
+        content = None if self.user_content is None else self.user_content.take(users)
+        return Histories(USER, users, events.ratings, self.user_features[users], events, content)
 
     def audiences(self, items: Codes | None = None) -> Audiences:
         """These items, or all of them."""
         if items is None:
             items = np.arange(self.log.n_columns, dtype=np.int32)
-            return Audiences(ITEM, items, self.ratings(ITEM), self.item_features, self)
+            return Audiences(
+                ITEM, items, self.ratings(ITEM), self.item_features, self, self.item_content
+            )
         ratings = self.log.ratings
         ratings = ratings.keep(np.isin(ratings.indices, items)).transposed().take(items)
-        return Audiences(ITEM, items, ratings, self.item_features[items], self)
+        content = None if self.item_content is None else self.item_content.take(items)
+        return Audiences(ITEM, items, ratings, self.item_features[items], self, content)
 
     def batch(self, side: int, codes: Codes | None = None) -> Batch:
         return self.audiences(codes) if side == ITEM else self.histories(codes)
@@ -95,5 +112,7 @@ class Dataset(Record, saved_as="dataset"):
         return replace(self, log=self.log.without_ratings(dropped))
 
     def check(self) -> None:
-        if (len(self.user_features), len(self.item_features)) != self.shape:
-            raise ValueError("the features do not match the events")
+        for side, size in enumerate(self.shape):
+            content = self.content(side)
+            if len(self.features(side)) != size or (content is not None and len(content) != size):
+                raise ValueError("the features do not match the events")

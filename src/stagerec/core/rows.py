@@ -60,6 +60,17 @@ class Rows(Record, saved_as="rows"):
             None if times is None else times[order.data],
         )
 
+    @classmethod
+    def from_matrix(cls, matrix: sparse.csr_array) -> Self:
+        """The entries of a SciPy matrix, which is sorted in place and may share its arrays."""
+        matrix.sum_duplicates()
+        indptr, indices = as_codes(matrix.indptr), as_codes(matrix.indices)
+        return cls(indptr, indices, as_floats(matrix.data), int(matrix.shape[1]))
+
+    @classmethod
+    def empty(cls, n_rows: int, n_columns: int) -> Self:
+        return cls.from_matrix(sparse.csr_array((n_rows, n_columns)))
+
     def __len__(self) -> int:
         return len(self.indptr) - 1
 

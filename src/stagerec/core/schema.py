@@ -10,14 +10,15 @@ from .checks import ColumnLike
 from .columns import Frame
 from .contract import Pairs
 from .event_log import EventLog
+from .events import SparseMatrix
 from .ids import IdIndex
 from .interactions import Interactions
 from .records import Record, stored
-from .rows import ITEM, SIDE_NAMES, USER
+from .rows import ITEM, SIDE_NAMES, USER, Rows
 from .scale import Scale
 from .times import as_optional_timestamps
 
-Features = Frame | pd.Series  # a table of attributes, as users give it
+Features = Frame | pd.Series | SparseMatrix  # a table of attributes, as users give it
 
 
 class Encoder(Record):
@@ -30,6 +31,18 @@ class Encoder(Record):
 
     def transform(self, table: Features) -> tuple[IdIndex, Floats]:
         """The ids of a table and their features; row k belongs to position k."""
+        raise NotImplementedError
+
+
+class ContentEncoder(Record):
+    """Turns attributes into sparse rows of any width, where an empty row means "unknown"."""
+
+    @property
+    def width(self) -> int:
+        raise NotImplementedError
+
+    def transform(self, table: Features) -> tuple[IdIndex, Rows]:
+        """The ids of a table and their content; row k belongs to position k."""
         raise NotImplementedError
 
 
@@ -46,6 +59,8 @@ class Schema(Record, saved_as="schema"):
     kinds: IdIndex | None = stored("kinds", default=None)
     user_encoder: Encoder | None = stored("user_encoder", default=None)
     item_encoder: Encoder | None = stored("item_encoder", default=None)
+    user_content_encoder: ContentEncoder | None = stored("user_content_encoder", default=None)
+    item_content_encoder: ContentEncoder | None = stored("item_content_encoder", default=None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -57,6 +72,9 @@ class Schema(Record, saved_as="schema"):
 
     def encoder(self, side: int) -> Encoder | None:
         return self.item_encoder if side == ITEM else self.user_encoder
+
+    def content_encoder(self, side: int) -> ContentEncoder | None:
+        return self.item_content_encoder if side == ITEM else self.user_content_encoder
 
     def rating_scale(self) -> Scale:
         if self.scale is None:

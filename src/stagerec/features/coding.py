@@ -2,72 +2,115 @@
 
 import logging
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Codes, Floats
 from ..core.dataset import Dataset
+from ..core.event_log import EventLog
+from ..core.events import SparseMatrix
 from ..core.ids import IdIndex
 from ..core.interactions import Interactions
 from ..core.names import id_columns, usual_columns
-from ..core.rows import ITEM, SIDE_NAMES, USER
+from ..core.rows import ITEM, SIDE_NAMES, USER, Rows, opposite
 from ..core.scale import Scale
-from ..core.schema import Encoder, Features, Schema
+from ..core.schema import Features, Schema
 from ..core.tables import grown, placed
+from .content import TfIdfEncoder
 from .encoder import FeatureEncoder
+
+
+class Forms(NamedTuple):
+    """The forms in which a model takes its features; see `Dataset`."""
+
+    dense: bool = True
+    content: bool = False
 
 
 def encode_training(
     events: Interactions,
     user_features: Features | None = None,
     item_features: Features | None = None,
+    forms: Forms = Forms(),  # noqa: B008
 ) -> tuple[Schema, Dataset]:
     """Learn the schema of these data, and code them with it."""
-    encoders = (
-        _learn_encoder(user_features, events.users, USER),
-        _learn_encoder(item_features, events.items, ITEM),
-    )
+    user_encoder, user_wide = _learn_encoders(user_features, events.users, USER, forms)
+    item_encoder, item_wide = _learn_encoders(item_features, events.items, ITEM, forms)
+    encoders = user_encoder, item_encoder, user_wide, item_wide
     schema = Schema(events.users, events.items, _measure_scale(events), events.kinds, *encoders)
-    matrices = []
+    sides = []
     for side, table in ((USER, user_features), (ITEM, item_features)):
-        encoder, n_active = schema.encoder(side), len(schema.ids(side))
+        encoder, content_encoder = schema.encoder(side), schema.content_encoder(side)
+        n_active = len(schema.ids(side))
         blank = np.zeros((1, len(encoder.groups) if encoder else 0), np.float32)
-        schema, matrix, codes = with_features(schema, side, blank, table)
-        if encoder and not (codes <= n_active).any():
+        no_content = Rows.empty(1, content_encoder.width) if content_encoder else None
+        schema, described = with_features(schema, side, blank, no_content, table)
+        if table is not None and not (described.given <= n_active).any():
             name = SIDE_NAMES[side]
             raise ValueError(f"no id in {name}_features has any event; index it by {name} id")
-        matrices.append(matrix)
+        sides.append(described)
     log = schema.event_log(events)
     # The blank row goes before the users who have events, and those known by features after them.
     indptr = np.pad(log.indptr, (1, len(schema.users) - events.n_users), mode="edge")
-    return schema, Dataset(replace(log, indptr=indptr), *matrices)
+    return schema, dataset(replace(log, indptr=indptr), *sides)
+
+
+class Described(NamedTuple):
+    """One side's features in both forms, with the codes that a table gave and those it changed."""
+
+    features: Floats
+    content: Rows | None
+    given: Codes
+    changed: Codes
+
+
+def dataset(log: EventLog, users: Described, items: Described) -> Dataset:
+    return Dataset(log, users.features, items.features, users.content, items.content)
 
 
 def with_features(
-    schema: Schema, side: int, matrix: Floats, table: Features | None
-) -> tuple[Schema, Floats, Codes]:
-    """Add a table, or None, to one side's features. Also returns the codes of the table's ids."""
-    if table is None:
-        return schema, grown(matrix, schema.shape[side]), np.zeros(0, np.int32)
-    encoder = schema.encoder(side)
-    if encoder is None:
-        raise ValueError(f"the model was fitted without {SIDE_NAMES[side]}_features")
-    ids, fresh = encoder.transform(table)
-    schema = schema.with_ids(side, ids)
-    codes = schema.encode(side, ids.labels)
-    return schema, placed(grown(matrix, schema.shape[side]), codes, fresh), codes
+    schema: Schema, side: int, features: Floats, content: Rows | None, table: Features | None
+) -> tuple[Schema, Described]:
+    """Add a table, or None, to one side's features. An id that they lacked counts as changed."""
+    n_before, encoders = len(features), (schema.encoder(side), schema.content_encoder(side))
+    codes, fresh_features, fresh_content = np.zeros(0, np.int32), None, None
+    if table is not None:
+        if not any(encoders):
+            raise ValueError(f"the model was fitted without {SIDE_NAMES[side]}_features")
+        if encoders[0] is not None:
+            ids, fresh_features = encoders[0].transform(table)
+        if encoders[1] is not None:
+            ids, fresh_content = encoders[1].transform(table)
+        schema = schema.with_ids(side, ids)
+        codes = schema.encode(side, ids.labels)
+    features, changed = grown(features, schema.shape[side]), codes >= n_before
+    if fresh_features is not None:
+        changed |= (features[codes] != fresh_features).any(axis=1)
+        features = placed(features, codes, fresh_features)
+    content = None if content is None else grown(content, schema.shape[side])
+    if content is not None and fresh_content is not None:
+        changed |= abs(content.take(codes).matrix() - fresh_content.matrix()).sum(axis=1) > 0
+        content = placed(content, codes, fresh_content)
+    return schema, Described(features, content, codes, np.sort(codes[changed]))
 
 
-def _learn_encoder(table: Features | None, known: IdIndex, side: int) -> Encoder | None:
+def _learn_encoders(
+    table: Features | None, known: IdIndex, side: int, forms: Forms
+) -> tuple[FeatureEncoder | None, TfIdfEncoder | None]:
     if table is None:
-        return None
-    encoder = FeatureEncoder.learn(table, known)
+        return None, None
+    # Only content can hold a sparse matrix, so a model that takes both forms gets that one.
+    is_dense = forms.dense and not (forms.content and isinstance(table, SparseMatrix))
+    dense = FeatureEncoder.learn(table, known) if is_dense else None
+    wide = TfIdfEncoder.learn(table, known) if forms.content else None
     # Users and items are often both numbered from 1, so only a name can reveal a mix-up.
-    name, other = [encoder.id_column], SIDE_NAMES[ITEM if side == USER else USER]
-    if id_columns(name) and usual_columns(name, other):
+    names = [encoder.id_column for encoder in (dense, wide) if encoder is not None][:1]
+    other = SIDE_NAMES[opposite(side)]
+    if id_columns(names) and usual_columns(names, other):
         message = "the %s features have the id column %r; are they %s features?"
-        logging.getLogger("stagerec").warning(message, SIDE_NAMES[side], encoder.id_column, other)
-    return encoder
+        logging.getLogger("stagerec").warning(message, SIDE_NAMES[side], names[0], other)
+    return dense, wide
 
 
 def _measure_scale(events: Interactions) -> Scale | None:

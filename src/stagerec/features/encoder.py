@@ -1,6 +1,7 @@
 """Tables of user or item attributes, turned into centred numeric columns."""
 
 import logging
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.names import is_unnamed, plain
 from ..core.records import stored
 from ..core.schema import Encoder, Features
 from .encodings import LevelEncoding, NumberEncoding, learn_encodings
-from .table import by_id
+from .table import Attributes, Columns, by_id
 from .vectors import VectorEncoding, learn_vectors
 
 MAX_WIDTH = 256
@@ -34,8 +35,7 @@ class FeatureEncoder(Encoder, saved_as="feature-encoder"):
     @classmethod
     def learn(cls, table: Features, known: IdIndex | None = None) -> Self:
         """`table` is indexed by id or has a column of ids, which `known` ids help to find."""
-        _, columns, id_column = by_id(table, known)
-        columns = {name: cells for name, cells in columns.items() if not _numbers_rows(name)}
+        _, columns, id_column = describing(table, known)
         vectors = learn_vectors(columns)
         embedded = {name for encoding in vectors for name in encoding.columns}
         vectors = [found.first(MAX_WIDTH // 2 // len(vectors)) for found in vectors]
@@ -66,11 +66,20 @@ class FeatureEncoder(Encoder, saved_as="feature-encoder"):
     def transform(self, table: Features) -> tuple[IdIndex, Floats]:
         """The ids of a table and their features; row k belongs to code k."""
         ids, columns, _ = by_id(table, id_column=self.id_column)
-        needed = {name for encoding in self.encodings for name in encoding.columns}
-        if absent := sorted(needed - set(columns)):
-            raise ValueError(f"the feature table lacks the columns {absent[:30]}")
+        require(columns, (name for encoding in self.encodings for name in encoding.columns))
         blocks = [encoding.encode(columns) for encoding in self.encodings]
         return ids, np.hstack([np.empty((len(ids), 0)), *blocks], dtype=np.float32)
+
+
+def describing(table: Features, known: IdIndex | None) -> Attributes:
+    """`by_id`, with only the columns that describe something."""
+    found = by_id(table, known)
+    return found._replace(columns={k: v for k, v in found.columns.items() if not _numbers_rows(k)})
+
+
+def require(columns: Columns, needed: Iterable[str]) -> None:
+    if absent := sorted(set(needed) - set(columns)):
+        raise ValueError(f"the feature table lacks the columns {absent[:30]}")
 
 
 def _numbers_rows(name: str) -> bool:

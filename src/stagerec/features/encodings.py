@@ -61,8 +61,14 @@ class NumberEncoding(Record, saved_as="number-encoding"):
     def first(self, width: int) -> Self:
         return self
 
+    def may_be_codes(self, numbers: Doubles) -> bool:
+        return self.dayfirst is None and self.unit is None and not (numbers % 1).any()
+
+    def parse(self, cells: Array) -> Doubles:
+        return _as_numbers(tidy(cells), self.dayfirst, self.unit)
+
     def encode(self, table: Mapping[str, Array]) -> Floats:
-        numbers = _as_numbers(_tidy(table[self.column]), self.dayfirst, self.unit)
+        numbers = self.parse(table[self.column])
         encoded = np.where(np.isfinite(numbers), np.interp(numbers, self.knots, self.scores), 0)
         return encoded.astype(np.float32)[:, None]
 
@@ -79,7 +85,7 @@ class LevelEncoding(Record, saved_as="level-encoding"):
 
     @classmethod
     def learn(cls, column: str, cells: Array, codes: bool) -> Self:
-        positions, level_sets = _level_sets(cells, codes)
+        positions, level_sets = find_levels(cells, codes)
         counts: Counter[str] = Counter()
         for found, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
             counts.update(dict.fromkeys(found, count))
@@ -108,7 +114,7 @@ class LevelEncoding(Record, saved_as="level-encoding"):
         )
 
     def encode(self, table: Mapping[str, Array]) -> Floats:
-        positions, level_sets = _level_sets(_tidy(table[self.column]), self.codes)
+        positions, level_sets = find_levels(tidy(table[self.column]), self.codes)
         place = {level: k for k, level in enumerate(self.levels)}
         encoded = np.zeros((len(level_sets), len(place)), np.float32)
         for row, levels in zip(encoded, level_sets, strict=True):
@@ -117,7 +123,7 @@ class LevelEncoding(Record, saved_as="level-encoding"):
         return encoded[positions]
 
 
-def _level_sets(cells: Array, codes: bool) -> tuple[NDArray[np.intp], list[set[str]]]:
+def find_levels(cells: Array, codes: bool) -> tuple[NDArray[np.intp], list[set[str]]]:
     """Each row's position among the distinct cells, and the levels in each of those."""
     cells = parse_numbers(cells) if codes else cells
     positions, distinct = pd.factorize(cells, use_na_sentinel=False)
@@ -130,18 +136,24 @@ def _known(level_sets: list[set[str]], flag: bool) -> Mask:
 
 def learn_encodings(column: str, cells: Array) -> list[NumberEncoding | LevelEncoding]:
     """The encodings that suit a column: as numbers, as categories or, for codes, as both."""
-    cells = _tidy(cells)
+    cells = tidy(cells)
+    if (read := read_numbers(column, cells)) is None:
+        return [LevelEncoding.learn(column, cells, codes=False)]
+    encoding, numbers = read
+    if encoding.may_be_codes(numbers) and 2 < len(np.unique(numbers)) <= _MAX_CODES:
+        return [encoding, LevelEncoding.learn(column, cells, codes=True)]
+    return [encoding]
+
+
+def read_numbers(column: str, cells: Array) -> tuple[NumberEncoding, Doubles] | None:
+    """The encoding and the numbers of tidy cells, if nearly all are numbers or dates, and vary."""
     present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
     for dayfirst, unit in _readings(cells):
         numbers = _as_numbers(cells, dayfirst, unit)
         numbers = numbers[np.isfinite(numbers)]
-        distinct = np.unique(numbers)
-        if len(numbers) > 0.9 * present and len(distinct) > 1:
-            encoding = NumberEncoding.learn(column, numbers, dayfirst, unit)
-            plain = dayfirst is None and unit is None
-            codes = plain and 2 < len(distinct) <= _MAX_CODES and not (distinct % 1).any()
-            return [encoding, LevelEncoding.learn(column, cells, codes)] if codes else [encoding]
-    return [LevelEncoding.learn(column, cells, codes=False)]
+        if len(numbers) > 0.9 * present and numbers.min() < numbers.max():
+            return NumberEncoding.learn(column, numbers, dayfirst, unit), numbers
+    return None
 
 
 def _readings(cells: Array) -> Iterator[tuple[bool | None, str | None]]:
@@ -156,7 +168,7 @@ def _readings(cells: Array) -> Iterator[tuple[bool | None, str | None]]:
     yield bool(day_comes_first(cells)), None
 
 
-def _tidy(cells: Array) -> Array:
+def tidy(cells: Array) -> Array:
     """Numbers as floats, and anything else as the text that a file would hold; "" is a gap."""
     if cells.dtype.kind in "iufb":
         return cells.astype(np.float64)

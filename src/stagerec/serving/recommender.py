@@ -14,7 +14,7 @@ from ..core.interactions import InteractionsLike, as_interactions
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
 from ..core.schema import Features
 from ..core.threads import threads
-from ..features.coding import encode_training
+from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
 from ..storage.files import read_model, write_model
 from . import top_n, updates
@@ -57,7 +57,7 @@ class Recommender(Learner):
         log = as_interactions(events)
         needed = self.bytes_needed(len(log), log.n_users + log.n_items)
         check_memory(needed, f"fitting {type(self).__name__} to {log}")
-        schema, data = encode_training(log, user_features, item_features)
+        schema, data = encode_training(log, user_features, item_features, self.feature_forms())
         context = FitContext(schema, data, draw_seed(self.random_state), n_bytes=needed)
         with threads(self.n_jobs):
             self.state_ = self.learn_state(context)
@@ -164,6 +164,9 @@ class Recommender(Learner):
     def learn_state(self, context: FitContext) -> ModelState:
         """What `fit` keeps."""
         raise NotImplementedError
+
+    def feature_forms(self) -> Forms:
+        return Forms()
 
     def bytes_needed(self, n_events: int, n_rows: int) -> float:
         """A low estimate of a fit's peak memory, for this many events and users and items."""

@@ -4,15 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Codes, Floats
+from ..core.arrays import Codes
 from ..core.contract import Part, UserStates, checked_table
-from ..core.dataset import Dataset
 from ..core.ids import IdIndex
 from ..core.interactions import Interactions
 from ..core.rows import ITEM, USER
 from ..core.schema import Features, Schema
 from ..core.tables import grown, placed
-from ..features.coding import with_features
+from ..features.coding import dataset, with_features
 from .state import ModelState
 
 # An item is encoded again once it has gained this share of events, and at least this many.
@@ -55,11 +54,17 @@ def for_visitors(
 
 def without_users(state: ModelState) -> ModelState:
     """A model that has only the blank user, and shares all else."""
-    blank, data = np.zeros(1, np.int32), state.data
+    blank = np.zeros(1, np.int32)
+    nobody = state.data.histories(blank)
     return replace(
         state,
         schema=replace(state.schema, users=IdIndex(np.zeros(0, np.int64))),
-        data=Dataset(data.log.take(blank), data.user_features[blank], data.item_features),
+        data=replace(
+            state.data,
+            log=nobody.events,
+            user_features=nobody.features,
+            user_content=nobody.content,
+        ),
         users={part: table.take(blank) for part, table in state.users.items()},
         has_all_users=False,
     )
@@ -77,10 +82,9 @@ def _merged(
     A new user or item starts as a copy of the blank row.
     """
     old = state.data
-    schema, user_features, users = with_features(schema, USER, old.user_features, user_table)
-    schema, item_features, items = with_features(schema, ITEM, old.item_features, item_table)
-    users = _changed(users, old.user_features, user_features)
-    items = _changed(items, old.item_features, item_features)
+    schema, by_user = with_features(schema, USER, old.user_features, old.user_content, user_table)
+    schema, by_item = with_features(schema, ITEM, old.item_features, old.item_content, item_table)
+    users, items = by_user.changed, by_item.changed
     n_users, n_items = schema.shape
     log = replace(grown(old.log, n_users), n_columns=n_items)
     if events is not None:
@@ -94,19 +98,13 @@ def _merged(
     state = replace(
         state,
         schema=schema,
-        data=Dataset(log, user_features, item_features),
+        data=dataset(log, by_user, by_item),
         item_counts=grown(state.item_counts, n_items),
         users={part: table.grown(n_users) for part, table in state.users.items()},
     )
     if n_items > old.shape[ITEM]:
         state = state.with_parts(lambda part, _: replace(part, items=part.items.grown(n_items)))
     return state, users, items
-
-
-def _changed(codes: Codes, old: Floats, new: Floats) -> Codes:
-    """Those of `codes` that are new, or whose features are."""
-    known = codes < len(old)
-    return np.sort(codes[~known | (old[np.where(known, codes, 0)] != new[codes]).any(axis=1)])
 
 
 def _encode_users(state: ModelState, codes: Codes) -> ModelState:

@@ -139,10 +139,19 @@ class _Converter:
             kinds=None,
             user_encoder=user_encoder,
             item_encoder=item_encoder,
+            user_content_encoder=None,
+            item_content_encoder=None,
         )
         log = _same("event-log", data["by_user"], quantities=None, kinds=None)
         user_features, item_features = data["features"]
-        dataset = _new("dataset", log=log, user_features=user_features, item_features=item_features)
+        dataset = _new(
+            "dataset",
+            log=log,
+            user_features=user_features,
+            item_features=item_features,
+            user_content=None,
+            item_content=None,
+        )
         self.context = FitContext(schema, dataset, data["seed"])
         self.part: Callable[[_Old | None], Json] = cache(self._part)  # shared parts stay shared
 

@@ -12,7 +12,7 @@ from ...core.tables import Table
 from ...core.threads import even_ranges, run
 from ...members.ranking.base import left_out
 from ...members.ranking.history import PickHistories
-from ...members.ranking.products import as_rows, own_values
+from ...members.ranking.products import own_values
 from .holdout import ListFold
 from .inputs import Inputs, Shortlister
 from .loss import Lists
@@ -102,9 +102,7 @@ def collect(
 
 def _gains(answers: Rows, lists: Codes) -> Floats:
     """A user with n answers weighs sqrt(n): between the metric's 1 and the evidence's n."""
-    cells = answers.matrix().copy()
-    cells.sum_duplicates()
-    distinct = as_rows(cells)
+    distinct = Rows.from_matrix(answers.matrix().copy())
     distinct = distinct.with_values(np.minimum(distinct.values, 1))
     totals = np.maximum(distinct.sums(distinct.values), 1)
     return as_floats(

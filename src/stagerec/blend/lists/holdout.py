@@ -110,7 +110,8 @@ class ListHoldOut:
             plans = [(steps, asked) for asked in self._last_baskets(steps, gains, eligible)]
         else:
             plans = self._random_shares(log, worth, eligible, rng)
-        folds, described = [], np.zeros(log.n_columns, bool)
+        folds, content = [], data.item_content
+        described = np.zeros(log.n_columns, bool) if content is None else content.counts > 0
         for steps, asked in plans:
             newcomers = self._newcomers(log, eligible, rng)
             asked = asked[~np.isin(asked.users, newcomers)] + self._first_steps(steps, newcomers)

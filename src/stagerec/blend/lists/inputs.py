@@ -10,6 +10,7 @@ from ...core.contract import Part
 from ...core.records import stored, stored_input
 from ...core.rows import Rows
 from ...members.ranking.base import RankingPart, Signals
+from ...members.ranking.content import ItemContent
 from ...members.ranking.history import PickHistories
 
 LINEAR = " (linear)"
@@ -58,9 +59,9 @@ class Shortlister(Part, saved_as="shortlister"):
         return self.members[0].items["count"]
 
     @property
-    def content(self) -> RankingPart | None:
+    def content(self) -> ItemContent | None:
         """The member that knows the items' features."""
-        return next((member for member in self.members if "tags" in member.items.columns), None)
+        return next((member for member in self.members if isinstance(member, ItemContent)), None)
 
     def first_scores(self, picks: PickHistories) -> Floats:
         """The sum of the cheap scores of every item."""

@@ -12,6 +12,7 @@ from ...core.contract import Part, Ranker
 from ...core.records import stored, stored_input
 from ...members.ranking.als import ImplicitALS
 from ...members.ranking.base import RankingModel, RankingPart, Signals
+from ...members.ranking.content import ContentModel, UserContentModel
 from ...members.ranking.ease import EASE
 from ...members.ranking.history import PickHistories
 from ...members.ranking.neighbours import ItemNeighbours
@@ -59,6 +60,10 @@ def default_members(
         members += [NextItem(), SequenceNetwork(n_passes=5 if effort == "best" else None)]
     if repeats:
         members.append(OwnHistory())
+    if context.data.item_content is not None:
+        members.append(ContentModel())
+    if context.data.user_content is not None:
+        members.append(UserContentModel())
     return members
 
 

@@ -13,6 +13,7 @@ from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator
 from ...core.records import stored
 from ...core.rows import Rows
+from ...features.coding import Forms
 from ...serving.recommender import Recommender
 from ...serving.state import ModelState
 from .history import PickHistories, Weighting
@@ -94,6 +95,9 @@ class RankingModel(Recommender):
 
     def needs(self) -> tuple[View, ...]:
         return ("times",) if self.target == "next" else ()
+
+    def feature_forms(self) -> Forms:
+        return Forms(dense=False, content=True)
 
     def learn(self, context: FitContext) -> RankingPart:
         raise NotImplementedError

@@ -20,7 +20,6 @@ from .products import (
     add_scaled,
     dense_product,
     linked_scores,
-    no_entries,
     parts_of,
     strongest_products,
 )
@@ -60,7 +59,7 @@ class Links(RankingPart, saved_as="links"):
         sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
         usual = two_hops(picks, counts, self.exponents, self.n_links, sample).values.sum()
         scale = np.maximum(links.take(sample).values, 0).sum() / usual if usual else 1.0
-        items = Table(links=links, incoming=no_entries(len(links), len(links)), fitted=counts > 0)
+        items = Table(links=links, incoming=Rows.empty(len(links), len(links)), fitted=counts > 0)
         return replace(self, items=items, scale=float(scale))
 
     def encode_items(self, audiences: Audiences, users: UserStates) -> Table:

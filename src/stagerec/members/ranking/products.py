@@ -17,22 +17,12 @@ def parts_of(rows: Rows) -> tuple[Codes, Codes, Floats]:
     return rows.indptr, rows.indices, rows.values
 
 
-def as_rows(matrix: sparse.csr_array) -> Rows:
-    matrix.sort_indices()
-    indptr, indices = as_codes(matrix.indptr), as_codes(matrix.indices)
-    return Rows(indptr, indices, as_floats(matrix.data), int(matrix.shape[1]))
-
-
-def no_entries(n_rows: int, n_columns: int) -> Rows:
-    return as_rows(sparse.csr_array((n_rows, n_columns)))
-
-
 def packed(columns: Codes, values: Floats, n_columns: int) -> Rows:
     """Rows of equal length as sparse rows. A column of -1 or a value of 0 is no entry."""
     kept = (columns >= 0) & (values != 0)
     indptr = as_codes(np.concatenate([[0], kept.sum(axis=1).cumsum()]))
     shape = (len(columns), n_columns)
-    return as_rows(sparse.csr_array((values[kept], columns[kept], indptr), shape))
+    return Rows.from_matrix(sparse.csr_array((values[kept], columns[kept], indptr), shape))
 
 
 def dense_product(left: Rows, right: Rows) -> Floats:
@@ -57,7 +47,8 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
 
     costs = left.sums(right.counts[left.indices]) + 10 * n
     pieces = run(strongest, costed_ranges(costs, max(4e6, 20 * right.n_columns)))
-    return as_rows(sparse.vstack([piece.matrix() for piece in pieces], format="csr"))
+    blocks = [piece.matrix() for piece in pieces or [Rows.empty(0, right.n_columns)]]
+    return Rows.from_matrix(sparse.vstack(blocks, format="csr"))
 
 
 def linked_scores(

@@ -1,0 +1,179 @@
+"""Scores from the features of items, which also new items have, and from those of users."""
+
+import numpy as np
+
+from ...core.arrays import Codes, Floats, Mask, as_floats
+from ...core.context import FitContext, View
+from ...core.contract import UserStates
+from ...core.dataset import Audiences
+from ...core.parameters import estimator, positive
+from ...core.records import stored, stored_input
+from ...core.rows import Rows
+from ...core.tables import Table
+from ..shared.linalg import sparse_product
+from .als import Factors, ImplicitALS
+from .base import ALL, LATEST, RECENT, RankingModel, RankingPart, Signals, training_picks
+from .history import PickHistories, Weighting, scaled
+from .products import add_scaled, dense_product, lengths, list_products, profile_scores
+
+N_STEPS = 10  # of conjugate gradients
+ITEM_SHARE, USER_SHARE = 0.5, 0.2  # in drawing a shortlist
+COSINE_SHARE = 0.5  # of an item's own score; the rest comes from its predicted factors
+
+
+class ItemContent(RankingPart, saved_as="item-content"):
+    """Each item's "tags", and the direction and length of the factors that they predict.
+
+    Attributes
+    ----------
+    mapping : (tags, rank)
+        From an item's tags to its factors.
+    """
+
+    factors: Factors = stored_input("factors")
+    mapping: Floats = stored("mapping")
+    views: tuple[Weighting, ...] = stored("views")
+    cosine_share: float = stored("cosine_share")
+    share: float = stored("share")
+
+    def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
+        tags = present(audiences.content)
+        predicted = sparse_product(tags, self.mapping, tags.values)
+        sizes = lengths(predicted)
+        return Table(tags=tags, directions=predicted / sizes[:, None], lengths=sizes)
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        tags = self.items.rows("tags")
+        profiles = dense_product(picks.weighted(self.views[0]), tags)
+        cosines = as_floats(sparse_product(tags, profiles.T, tags.values).T)
+        add_scaled(cosines, length * self.cosine_share, out)
+        tastes = self.factors.user_vectors(picks) @ self.items["directions"].T
+        add_scaled(tastes, length * (1 - self.cosine_share), out)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        self.add_scores(picks, self.share, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        weights, tags = picks.side_by_side(self.views), self.items.rows("tags")
+        cosines = profile_scores(picks.rows, weights, tags, lists)
+        scores = dict(zip((view.name for view in self.views), cosines, strict=True))
+        tastes = list_products([self.factors.user_vectors(picks)], self.items["directions"], lists)
+        scores["predicted direction"] = tastes[0]
+        scores["predicted factors"] = tastes[0] * self.items["lengths"][lists]
+        return scores
+
+    def similarities(self, items: Codes) -> Floats:
+        tags, directions = self.items.rows("tags"), self.items["directions"]
+        cosines = sparse_product(tags, tags.take(items).matrix().toarray().T, tags.values).T
+        alike = directions[items] @ directions.T
+        return as_floats(self.cosine_share * cosines + (1 - self.cosine_share) * alike)
+
+
+@estimator
+class ContentModel(RankingModel, saved_as="ContentModel"):
+    """Lists items by their features alone, so an item needs no picks to be listed.
+
+    It adds two scores: the tf-idf cosine between an item and the user's items, and the match of
+    the user's `ImplicitALS` factors with those that a ridge regression predicts from the features.
+
+    Parameters
+    ----------
+    penalty : float, default 1
+    """
+
+    penalty: float = positive(1.0)
+
+    def needs(self) -> tuple[View, ...]:
+        return (*super().needs(), "item content")
+
+    def learn(self, context: FitContext) -> ItemContent:
+        factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
+        picked = training_picks(context).rows.column_counts() > 0
+        tags = present(context.data.item_content)
+        mapping = ridge(tags, factors.items["vectors"], picked, self.penalty)
+        views = self.views(context, RECENT, LATEST, ALL)[:4]
+        repeats = self.repeat_rule(context)
+        part = ItemContent(factors, mapping, views, COSINE_SHARE, ITEM_SHARE, repeats=repeats)
+        return context.encode_items(part)
+
+
+class UserContent(RankingPart, saved_as="user-content"):
+    """Scores are `(tags @ mapping + typical) @ item factors.T`, with the user's tags."""
+
+    factors: Factors = stored_input("factors")
+    mapping: Floats = stored("mapping")
+    typical: Floats = stored("typical")
+    share: float = stored("share")
+
+    def _deviations(self, picks: PickHistories) -> Floats:
+        tags = present(picks.histories.content)
+        return sparse_product(tags, self.mapping, tags.values)
+
+    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+        tastes = self._deviations(picks) + self.typical
+        add_scaled(tastes @ self.factors.items["vectors"].T, length, out)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        self.add_scores(picks, self.share, out)
+
+    def scores(self, picks: PickHistories, lists: Codes) -> Signals:
+        deviations, vectors = self._deviations(picks), self.factors.items["vectors"]
+        tastes, leanings = list_products([deviations + self.typical, deviations], vectors, lists)
+        return {"predicted factors": tastes, "leaning": leanings}
+
+    def similarities(self, items: Codes) -> Floats:
+        return self.factors.similarities(items)
+
+
+@estimator
+class UserContentModel(RankingModel, saved_as="UserContentModel"):
+    """Lists what users with similar features pick, so a user needs no history.
+
+    A ridge regression predicts each user's `ImplicitALS` factors from their features.
+
+    Parameters
+    ----------
+    penalty : float, default 10
+    """
+
+    penalty: float = positive(10.0)
+
+    def needs(self) -> tuple[View, ...]:
+        return (*super().needs(), "user content")
+
+    def learn(self, context: FitContext) -> UserContent:
+        factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
+        picks = training_picks(context)
+        tastes, active = factors.user_vectors(picks), picks.rows.counts > 0
+        tastes = tastes / lengths(tastes)[:, None]
+        typical = as_floats(tastes.sum(axis=0) / max(active.sum(), 1))
+        mapping = ridge(present(context.data.user_content), tastes - typical, active, self.penalty)
+        return UserContent(factors, mapping, typical, USER_SHARE, repeats=self.repeat_rule(context))
+
+
+def present(content: Rows | None) -> Rows:
+    assert content is not None, "needs() has asked for it"
+    return content
+
+
+def ridge(tags: Rows, targets: Floats, known: Mask, penalty: float) -> Floats:
+    """W in `(T'T + penalty) W = T' targets`, for the `known` rows T of `tags`.
+
+    Conjugate gradients, preconditioned by the diagonal, solve all columns at once.
+    """
+    tags = scaled(tags, as_floats(known))
+    by_tag = tags.transposed()
+    diagonal = as_floats(by_tag.sums(by_tag.values**2) + penalty)[:, None]
+    residuals = sparse_product(by_tag, targets, by_tag.values)
+    solution, direction = np.zeros_like(residuals), residuals / diagonal
+    errors = np.einsum("tk,tk->k", residuals, direction)
+    for _ in range(N_STEPS):
+        image = sparse_product(by_tag, sparse_product(tags, direction, tags.values), by_tag.values)
+        image += penalty * direction
+        steps = errors / (np.einsum("tk,tk->k", direction, image) + 1e-30)
+        solution += steps * direction
+        residuals -= steps * image
+        conditioned = residuals / diagonal
+        previous, errors = errors, np.einsum("tk,tk->k", residuals, conditioned)
+        direction = conditioned + errors / (previous + 1e-30) * direction
+    return solution
