@@ -186,3 +186,20 @@ def test_the_demo_says_that_its_ratings_are_generated(command):
     assert printed.startswith("These ratings are generated")
     assert "StagewiseBlend" in printed
     assert "BayesianMF" in printed
+    assert "StagewiseRanker" in printed
+
+
+def test_a_log_without_ratings_gets_the_ranker(command, folder):
+    events = sr.datasets.make_interactions(150, 80, 2000, kinds=True).to_frame()
+    events.to_csv(folder / "log.csv", index=False)
+    events[["user", "item"]].to_csv(folder / "picks.csv", index=False)
+    assert "so the model is StagewiseRanker" in command("fit log.csv -o log --effort fast").err
+    assert len(table(command("recommend log --user 3 new -n 4"))) == 8
+    assert "predicts the next pick" in command("explain log").out
+    command("fit log.csv -o log --effort fast --kind buy")
+    assert sr.load(folder / "log").kind == "buy"
+    for name in "log.csv", "picks.csv":
+        scores = table(command(f"evaluate {name} --effort fast --format csv"), index_col="model")
+        assert scores["recall@10"]["StagewiseRanker"] > scores["recall@10"]["Popularity"] > 0.1
+    assert "StagewiseRanker" in command("fit picks.csv -o log --model BayesianMF", 1).err
+    assert "recall@5" in command("evaluate ratings.csv --model ease --top-n 5").out

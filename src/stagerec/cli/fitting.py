@@ -6,7 +6,7 @@ import logging
 import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import stagerec as sr
 
@@ -14,13 +14,16 @@ from . import options, output
 from .options import Run
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..evaluation.data import Data, Parts
 
+Fitted = TypeVar("Fitted", bound="sr.Recommender")
 logger = logging.getLogger("stagerec")
 
 
 def demo(parser: ArgumentParser) -> Run:
-    """See the blend at work on generated ratings; needs no files."""
+    """See both blends at work, on generated ratings and on a generated log; needs no files."""
     options.add_jobs_option(parser)
 
     def run(args: Namespace) -> None:
@@ -38,9 +41,21 @@ def demo(parser: ArgumentParser) -> Run:
         }.items():
             print(f"\n{title}:")
             output.write(frame, "table")
-        print("\nNow try your own ratings: stagerec evaluate FILE")
+        _demo_lists(args)
+        print("\nNow try your own ratings or log: stagerec evaluate FILE")
 
     return run
+
+
+def _demo_lists(args: Namespace) -> None:
+    events = sr.datasets.make_interactions()
+    print(f"\nThis log has no ratings, and is generated too: {_size(events)}.", flush=True)
+    train, test = sr.last_split(events)
+    ranker = sr.StagewiseRanker(random_state=0, n_jobs=args.jobs).fit(train)
+    print("\nHow well the top 10 find each user's held-out last pick:")
+    output.write(_list_scores(ranker, test, 10), "table")
+    print(f"\nWhat user {(user := train.users.labels[0])} may pick next:")
+    output.write(ranker.recommend(user, n=5), "table")
 
 
 def evaluate(parser: ArgumentParser) -> Run:
@@ -49,7 +64,11 @@ def evaluate(parser: ArgumentParser) -> Run:
     By default a random fifth of the ratings is held out as the test set. Test rows whose
     user or item has no training rating are "cold", and are also reported separately.
 
+    A file without ratings gets StagewiseRanker, and its lists are scored: on each user's last
+    basket if there are timestamps, and otherwise on a random fifth of each user's items.
+
     examples:
+      stagerec evaluate clicks.csv --kind buy
       stagerec evaluate ratings.csv
       stagerec evaluate train.csv --test test.csv --item-features films.csv --top-n 10
       stagerec evaluate ratings.csv --split time --model BayesianMF --param rank=16
@@ -60,9 +79,8 @@ def evaluate(parser: ArgumentParser) -> Run:
     source.add_argument("--test", metavar="FILE", help="test ratings; train on all of RATINGS")
     source.add_argument(
         "--split",
-        choices=["random", "time", "cold-user", "cold-item"],
-        default="random",
-        help="hold out random ratings (default), the latest ones, or whole users or items",
+        choices=["random", "last", "time", "cold-user", "cold-item"],
+        help="hold out random rows, users' last baskets, the latest rows, or whole users or items",
     )
     add = group.add_argument
     add("--test-size", type=float, default=0.2, metavar="SHARE", help="(default: 0.2)")
@@ -71,8 +89,12 @@ def evaluate(parser: ArgumentParser) -> Run:
     output.add_format_option(parser, "table")
 
     def run(args: Namespace) -> None:
-        model = options.make_model(args)
-        train, test = _split(options.read_ratings(args.ratings, args), args)
+        model, data = _model_and_data(args)
+        train, test = _split(data, args)
+        if not isinstance(model, sr.Model):
+            n = 10 if args.top_n is None else args.top_n
+            output.write(_list_scores(_fitted(model, train, args), test, n), args.format)
+            return
         errors = sr.evaluate(_fitted(model, train, args), test)
         counts = errors.groupby("rows", sort=False)["count"].first()
         logger.info("test rows: %s", ", ".join(f"{n:,} {kind}" for kind, n in counts.items()))
@@ -85,9 +107,12 @@ def evaluate(parser: ArgumentParser) -> Run:
 
 
 def fit(parser: ArgumentParser) -> Run:
-    """Fit a model to all the ratings and save it.
+    """Fit a model to all the ratings, or to a log of events, and save it.
+
+    A file without ratings gets StagewiseRanker, which makes lists.
 
     examples:
+      stagerec fit clicks.csv -o shop.stagerec --kind buy
       stagerec fit ratings.csv -o films.stagerec
       stagerec fit ratings.csv -o films.stagerec --item-features films.csv --effort fast
     """
@@ -98,8 +123,7 @@ def fit(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> None:
         args.output = os.path.expanduser(args.output)
         _check_output(Path(args.output), [args.ratings, args.user_features, args.item_features])
-        model = options.make_model(args)
-        _fitted(model, options.read_ratings(args.ratings, args), args).save(args.output)
+        _fitted(*_model_and_data(args), args).save(args.output)
         logger.info("saved %s (%.1f MB)", args.output, os.path.getsize(args.output) / 1e6)
 
     return run
@@ -107,12 +131,44 @@ def fit(parser: ArgumentParser) -> Run:
 
 def _add_fitting_options(parser: ArgumentParser) -> None:
     parser.usage = "%(prog)s RATINGS [options]"
-    parser.add_argument("ratings", metavar="RATINGS", help="a file of user, item, rating[, time]")
+    parser.add_argument("ratings", metavar="RATINGS", help="a file of user, item[, rating][, time]")
     options.add_model_options(parser)
     options.add_file_options(parser)
 
 
-def _fitted(model: sr.Model, ratings: Data, args: Namespace) -> sr.Model:
+def _model_and_data(args: Namespace) -> tuple[sr.Recommender, Data]:
+    """The model that was asked for, or else the one that suits the file."""
+    from ..core.checks import NoRatingsError
+
+    model = options.make_model(args, "StagewiseBlend" if args.kind is None else "StagewiseRanker")
+    if isinstance(model, sr.Model):
+        try:
+            return model, options.read_ratings(args.ratings, args)
+        except NoRatingsError:
+            if args.model is not None:
+                raise
+        model = options.make_model(args, "StagewiseRanker")
+    events = options.read_interactions(args.ratings, args)
+    if args.model is None and events.ratings is None:
+        logger.info("%s has no ratings, so the model is StagewiseRanker", args.ratings)
+    return model, events
+
+
+def _list_scores(model: sr.Recommender, test: Data, n: int) -> pd.DataFrame:
+    """A line for the model, and one for each member that can make lists alone."""
+    import pandas as pd
+
+    from ..blend.naming import member_names
+
+    # Members know nothing of the kind to predict, so they would be scored on other rows.
+    members = getattr(model, "members_", []) if getattr(model, "kind", None) is None else []
+    scores = pd.DataFrame([sr.top_n_metrics(each, test, n) for each in [model, *members]])
+    scores = scores.add_suffix(f"@{n}")
+    scores.insert(0, "model", member_names([model, *members]))
+    return scores
+
+
+def _fitted(model: Fitted, ratings: Data, args: Namespace) -> Fitted:
     features = options.read_features(args)
     logger.info("fitting %s to %s", type(model).__name__, _size(ratings))
     return model.fit(ratings, *features)
@@ -122,17 +178,28 @@ def _size(ratings: Data) -> str:
     return repr(ratings).strip("<>")
 
 
-def _split(ratings: sr.Ratings, args: Namespace) -> Parts:
+def _split(ratings: Data, args: Namespace) -> Parts:
+    is_log = isinstance(ratings, sr.Interactions)
     if args.test is not None:
-        return ratings, options.read_ratings(args.test, args)
+        read = options.read_interactions if is_log else options.read_ratings
+        return ratings, read(args.test, args)
+    if args.split == "last" or (args.split is None and is_log and _has_order(ratings)):
+        return sr.last_split(ratings, random_state=args.split_seed)
     if args.split == "time":
         return sr.time_split(ratings, args.test_size)
     splits = {
-        "random": sr.random_split,
+        "random": sr.per_user_split if is_log else sr.random_split,
         "cold-user": sr.cold_user_split,
         "cold-item": sr.cold_item_split,
     }
-    return splits[args.split](ratings, args.test_size, args.split_seed)
+    return splits[args.split or "random"](ratings, args.test_size, args.split_seed)
+
+
+def _has_order(events: Data) -> bool:
+    """Whether some user has events at two times."""
+    if events.timestamps is None:
+        return False
+    return bool(events.to_frame().groupby("user")["timestamp"].nunique().max() > 1)
 
 
 def _by_model(errors: Any) -> Any:

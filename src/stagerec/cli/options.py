@@ -116,11 +116,12 @@ def add_model_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add(
         "--model",
-        default="StagewiseBlend",
         metavar="NAME",
-        help="a model's class, such as BayesianMF or bias-baseline (default: StagewiseBlend)",
+        help="a model's class, such as BayesianMF or ease (default: StagewiseBlend, or "
+        "StagewiseRanker if the file has no ratings)",
     )
     add("--effort", choices=["fast", "default", "best"], help="the blend's time against accuracy")
+    add("--kind", metavar="NAME", help="the kind of event that lists should predict, such as buy")
     add(
         "--param",
         action="append",
@@ -137,15 +138,16 @@ def add_jobs_option(parser: ArgumentParser) -> None:
     parser.add_argument("-j", "--jobs", type=int, default=-1, help="threads (default: all cores)")
 
 
-def make_model(args: Namespace) -> sr.Model:
-    wanted = re.sub("[-_]", "", args.model).lower()
+def make_model(args: Namespace, usual: str = "StagewiseBlend") -> sr.Recommender:
+    wanted = re.sub("[-_]", "", args.model or usual).lower()
     classes = [getattr(sr, name) for name in dir(sr) if name[0].isupper()]
-    models = [c for c in classes if isinstance(c, type) and sr.Model in c.__mro__[1:]]
+    models = [c for c in classes if isinstance(c, type) and issubclass(c, sr.Recommender)]
+    models = [kind for kind in models if kind not in (sr.Recommender, sr.Model)]
     for kind in models:
         if kind.__name__.lower() in (wanted, f"stagewise{wanted}"):
-            effort = {"effort": args.effort} if args.effort else {}
-            model: sr.Model = kind(random_state=args.seed, n_jobs=args.jobs)
-            model.set_params(**effort | dict(args.param))  # type: ignore[no-untyped-call]
+            given = {name: x for name in ("effort", "kind") if (x := getattr(args, name))}
+            model: sr.Recommender = kind(random_state=args.seed, n_jobs=args.jobs)
+            model.set_params(**given | dict(args.param))  # type: ignore[no-untyped-call]
             return model
     names = ", ".join(kind.__name__ for kind in models)
     raise ValueError(f"there is no model {args.model!r}; choose one of {names}")

@@ -27,6 +27,8 @@ def predict(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> None:
         pairs = _pairs(parser, args)
         model, _ = _load(args)
+        if not isinstance(model, sr.Model):
+            raise ValueError(f"{type(model).__name__} predicts no ratings; use stagerec recommend")
         given = _columns(model, pairs)
         if args.interval is None:
             results = {"prediction": model.predict(*given)}
@@ -91,10 +93,14 @@ def explain(parser: ArgumentParser) -> Run:
 
     def run(args: Namespace) -> None:
         pairs = _pairs(parser, args) if args.pairs or args.user or args.item else None
-        model = _blend(_load(args)[0], "explain")
+        loaded, _ = _load(args)
         if pairs is None:
-            print(model.describe())
+            described = (
+                loaded if isinstance(loaded, sr.StagewiseRanker) else _blend(loaded, "explain")
+            )
+            print(output.printable(described.describe(), keep="\n"))
         else:
+            model = _blend(loaded, "explain")
             output.write(model.explain(*_columns(model, pairs)), args.format)
 
     return run
@@ -123,12 +129,12 @@ def _add_ids(parser: Any, flag: str, text: str) -> None:
     parser.add_argument(flag, nargs="+", action="extend", metavar="ID", help=text)
 
 
-def _load(args: Namespace) -> tuple[sr.Model, Any]:
+def _load(args: Namespace) -> tuple[sr.Recommender, Any]:
     """The model with any new ratings and features folded in, and the users of those ratings."""
     model = sr.load(args.model)
-    assert isinstance(model, sr.Model)
     model.n_jobs = args.jobs
-    ratings = None if args.ratings is None else options.read_ratings(args.ratings, args)
+    read = options.read_ratings if isinstance(model, sr.Model) else options.read_interactions
+    ratings = None if args.ratings is None else read(args.ratings, args)
     user_features, item_features = options.read_features(args)
     if any(table is not None for table in (ratings, user_features, item_features)):
         model = model.fold_in(ratings, user_features, item_features)
@@ -150,7 +156,7 @@ def _columns(model: sr.Model, pairs: Any) -> tuple[Any, Any, Any]:
     return pairs["user"], pairs["item"], pairs.get("timestamp")
 
 
-def _report_unknown(model: sr.Model, users: Any, items: Any) -> None:
+def _report_unknown(model: sr.Recommender, users: Any, items: Any) -> None:
     schema = model.fitted_state().schema
     for index, ids, side in ((schema.users, users, "user"), (schema.items, items, "item")):
         if unknown := (index.lookup(ids, side) < 0).sum():
@@ -158,7 +164,7 @@ def _report_unknown(model: sr.Model, users: Any, items: Any) -> None:
             logging.getLogger("stagerec").info(message, unknown, len(ids), side)
 
 
-def _blend(model: sr.Model, wanted: str) -> sr.StagewiseBlend:
+def _blend(model: sr.Recommender, wanted: str) -> sr.StagewiseBlend:
     if not isinstance(model, sr.StagewiseBlend):
         raise ValueError(f"{wanted} needs a blend, but this model is a {type(model).__name__}")
     return model
