@@ -186,6 +186,7 @@ def test_the_demo_says_that_its_ratings_are_generated(command):
     assert printed.startswith("These ratings are generated")
     assert "StagewiseBlend" in printed
     assert "BayesianMF" in printed
+
     assert "StagewiseRanker" in printed
 
 
@@ -203,3 +204,83 @@ def test_a_log_without_ratings_gets_the_ranker(command, folder):
         assert scores["recall@10"]["StagewiseRanker"] > scores["recall@10"]["Popularity"] > 0.1
     assert "StagewiseRanker" in command("fit picks.csv -o log --model BayesianMF", 1).err
     assert "recall@5" in command("evaluate ratings.csv --model ease --top-n 5").out
+
+
+
+@pytest.fixture(scope="module")
+def shop(folder):
+    events = sr.datasets.make_ratings(120, 80, 3000).to_frame().drop(columns="rating")
+    sr.StagewiseRanker(effort="fast", random_state=0).fit(events).save(folder / "shop")
+    rows = [f"{k},Film {k},{'ab'[k % 2]},{50 if k == 79 else ''}" for k in range(80)]
+    (folder / "titles.csv").write_text("\n".join(["movieId,Title,kind,boost", *rows]))
+    (folder / "views.csv").write_text("user,item\nv,1\nv,2\n")
+
+
+@pytest.mark.usefixtures("shop")
+def test_lists_show_titles_and_reasons_and_obey_controls(command):
+    line = "recommend shop --events views.csv --titles titles.csv"
+    found = table(command(f"{line} --reasons 2"))
+    assert found["Title"].tolist() == [f"Film {k}" for k in found["item"]]
+    assert set("; ".join(found["because"].dropna()).split("; ")) <= {
+        "Film 1",
+        "Film 2",
+        "popular now",
+    }
+    capped = table(
+        command(f"{line} --show kind --categories kind --max-per-category 2 --boosts boost")
+    )
+    assert (sorted(capped["kind"]), 79 in capped["item"].tolist()) == (list("aabb"), True)
+    similar = table(command("recommend shop --similar-to 3 --exclude 4 -n 99 --titles titles.csv"))
+    assert list(similar)[:4] == ["item", "Title", "similar_item", "similar_Title"]
+    assert len(similar) == 78
+    assert "StagewiseRanker of" in command("explain shop").out
+    assert "predicts no ratings" in command("predict shop pairs.csv", 1).err
+
+
+@pytest.mark.parametrize("text", ["3\n4\n", "item\r\n3\r\n\r\n4", "3, 4", "sku,left\n3,0\n4,0\n"])
+def test_a_file_stands_for_its_ids(command, folder, text):
+    (folder / "stock.txt").write_text(text)
+    found = table(command("recommend baseline --user x --candidates 3 4 5 --exclude stock.txt"))
+    assert found["item"].tolist() == [5]
+
+
+def test_a_missing_or_foreign_file_of_ids_is_an_error(command, folder):
+    assert "absent.txt" in command("recommend baseline --exclude absent.txt", 1).err
+    (folder / "foreign.txt").write_text("apple\npear\n")
+    assert "knows none" in command("recommend baseline --exclude foreign.txt", 1).err
+
+
+def test_a_dash_is_standard_input(command, folder, monkeypatch):
+    def piped(line, text, code=0):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+        return command(line, code)
+
+    assert (
+        piped("predict baseline -", (folder / "pairs.csv").read_text()).out
+        == command("predict baseline pairs.csv").out
+    )
+    assert table(piped("recommend baseline --user x --candidates -", "7\n"))["item"].tolist() == [7]
+    assert "standard input, line 3" in piped("fit - -o m", (folder / "bad.csv").read_text(), 1).err
+
+
+def test_a_model_is_updated_exported_and_described(command):
+    command("update baseline visitor.csv --forget-users 1 2 --forget-items 5 -o newer")
+    command("update newer pairs.csv")
+    schema = sr.load("newer").state_.schema
+    assert (schema.users.lookup(["v", "new", 2]) >= 0).tolist() == [True, True, False]
+    assert schema.items.lookup([5]) == -1
+    command("export newer -o serving")
+    assert json.loads(command("info serving --format json").out)[0]["events"] == "0"
+    assert "BiasBaseline" in command("info newer").out
+    assert len(table(command("recommend serving --events visitor.csv"))) == 10
+    assert "holds no users" in command("recommend serving", 1).err
+    assert "cannot be updated" in command("update serving visitor.csv", 1).err
+    assert "overwrite an input" in command("export newer -o newer", 1).err
+
+
+def test_every_blend_is_explained(command):
+    sr.ConstantBlend([sr.UserAverage(), sr.ItemAverage()], lists=False).fit(
+        sr.read_ratings("ratings.csv")
+    ).save("const")
+    assert len(table(command("explain const --user 1 --item 3"))) == 3
+

@@ -71,5 +71,5 @@ from .paper.stagewise_blends import ConvexBlend as ConvexBlend
 from .paper.stagewise_blends import InducedBlend as InducedBlend
 from .paper.stagewise_blends import ManualStagewiseBlend as ManualStagewiseBlend
 from .paper.study.reproduce import reproduce as reproduce
+from .serving.loading import load as load
 from .serving.recommender import Recommender as Recommender
-from .serving.recommender import load as load

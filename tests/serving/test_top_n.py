@@ -106,8 +106,9 @@ def test_ties_go_to_the_more_rated_item_then_to_the_lower_id():
 
 def test_an_unknown_user_is_not_offered_an_item_with_one_perfect_rating(ratings):
     model = sr.ItemAverage().fit(ratings).fold_in(sr.Ratings([0], ["obscure"], [5]))
-    assert model.recommend("x", 1, order="rating")["item"].tolist() == ["obscure"]
-    assert "obscure" not in model.recommend("x")["item"].tolist()
+    assert model.predict("x", "obscure") == pytest.approx(5)
+    for order in ORDERS:
+        assert "obscure" not in model.recommend("x", order=order)["item"].tolist()
 
 
 def test_users_come_back_as_given_and_in_order(model):
@@ -141,7 +142,7 @@ def test_bad_requests_are_refused(model):
 
 def test_a_wide_catalogue_is_ranked_in_blocks_alike_on_any_threads():
     model = sr.BiasBaseline(random_state=0, n_jobs=1).fit(
-        sr.datasets.make_ratings(3000, 9000, 40_000)
+        sr.datasets.make_ratings(5000, 9000, 40_000)
     )
     model.recommend(0)
     tracemalloc.start()

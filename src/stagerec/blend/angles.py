@@ -1,17 +1,13 @@
 """Spaces of angles between users, or between items."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from ..core.arrays import (
-    Codes,
-    Floats,
-    as_codes,
-    as_floats,
-)
+from ..core.arrays import Codes, Floats, as_codes, as_floats
 from ..core.context import FitContext
 from ..core.contract import Part, UserStates
 from ..core.dataset import Batch, Dataset
@@ -26,6 +22,7 @@ from .triangular import Mixtures, scaled_values
 
 MAX_DISTANCES = 1 << 26  # held at a time: landmarks x users or items
 MAX_LANDMARKS = 256
+GROUP_SIZE = 5  # rows behind a landmark of features, so that it is no one's own
 LEAST_BANDWIDTH = 0.8  # radians; a draw adds up to 1
 
 Source = Literal["ratings", "features", "history"]
@@ -73,6 +70,22 @@ class AngleFeatures(SpaceFeatures, saved_as="angle-features"):
     def values(self, users: UserStates, at: Coordinates) -> Floats:
         return self.table(self.side, users)["features"].take(at.pairs.codes(self.side), axis=0)
 
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        if not isinstance(self.landmarks, Rows):
+            is_theirs = np.isin(self.landmark_codes, codes if side == self.side else [])
+            return replace(self, landmarks=as_floats(self.landmarks * ~is_theirs[:, None]))
+        theirs = (
+            self.landmark_codes[self.landmarks.owners()]
+            if side == self.side
+            else self.landmarks.indices
+        )
+        return replace(self, landmarks=self.landmarks.keep(~np.isin(theirs, codes)))
+
+    def for_serving(self) -> Part:
+        if isinstance(self.landmarks, Rows):
+            raise ValueError("cannot export the paper's induced weights: they hold users' ratings")
+        return replace(self, landmark_codes=np.zeros_like(self.landmark_codes))
+
 
 class Angles(Space):
     """Angles from the users or items of the held-out rows to some of them, the landmarks.
@@ -96,12 +109,13 @@ class Angles(Space):
         sizes = [len(codes) for codes, _ in present]
         n = min(max_landmarks, len(everyone), max(MAX_DISTANCES // sum(sizes), 16))
         self.codes = everyone[np.sort(rng.choice(len(everyone), n, replace=False))]
-        self.distances = np.hstack(
-            [
-                _angles(self._points(data, self.codes), self._points(data, codes))
-                for (data, _), (codes, _) in zip(folds, present, strict=True)
-            ]
-        )
+        distances = []
+        for (data, _), (codes, _) in zip(folds, present, strict=True):
+            self.landmarks, points = self._points(data, self.codes), self._points(data, codes)
+            if not isinstance(points, Rows):
+                self.landmarks = _group_means(points, _angles(self.landmarks, points))
+            distances.append(_angles(self.landmarks, points))
+        self.distances = np.hstack(distances)
         starts = np.cumsum([0, *sizes])
         places = [start + within for start, (_, within) in zip(starts, present, strict=False)]
         self.entities = as_codes(np.concatenate(places))
@@ -121,12 +135,29 @@ class Angles(Space):
         used = np.unique(np.concatenate([feature.modes[0] for feature in features]))
         mixtures = [replace(f, modes=as_codes(np.searchsorted(used, f.modes))) for f in features]
         codes = self.codes[used]
-        landmarks = self._points(self.context.data, codes)
+        if isinstance(self.landmarks, Rows):  # from now on with all the ratings
+            landmarks = self._points(self.context.data, codes)
+        else:
+            landmarks = self.landmarks[used]
         part = AngleFeatures(self.directions, self.side, landmarks, codes, mixtures, heights)
         return self.context.encode_items(part)
 
     def _points(self, data: Dataset, codes: Codes) -> Rows | Floats:
         return self.directions.of(data.batch(self.side, codes), {})
+
+
+def _group_means(points: Floats, distances: Floats) -> Floats:
+    """For each row of `distances`, the mean direction of the nearest points."""
+    size = min(GROUP_SIZE, len(points))
+    sums = points[np.argpartition(distances, size - 1, axis=1)[:, :size]].sum(axis=1)
+    return as_floats(sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 1e-9))
+
+
+def without_ids(description: str, side: int) -> str:
+    """A description of features that names no user, or no item."""
+    name = SIDE_NAMES[side]
+    # An id may hold any text, so all that follows it goes too.
+    return re.sub(rf"(?s)(?<=radians of ){name} .*", f"some {name}s ...", description)
 
 
 def _angles(landmarks: Rows | Floats, points: Rows | Floats) -> Floats:

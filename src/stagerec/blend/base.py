@@ -8,9 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..core.arrays import (
-    Array,
-)
+from ..core.arrays import Array
 from ..core.checks import ColumnLike
 from ..core.context import FitContext
 from ..core.contract import with_inputs

@@ -6,10 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from .._kernels import scoring
-from ..core.arrays import (
-    Codes,
-    Floats,
-)
+from ..core.arrays import Codes, Floats
 from ..core.padding import padded
 from ..core.threads import run
 from .losses import Loss

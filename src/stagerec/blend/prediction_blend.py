@@ -10,23 +10,13 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ..core.arrays import (
-    Doubles,
-    as_floats,
-)
+from ..core.arrays import Doubles, as_floats
 from ..core.checks import ColumnLike
 from ..core.columns import Frame
 from ..core.context import FitContext, draw_seed
 from ..core.contract import UserStates
 from ..core.interactions import Interactions
-from ..core.parameters import (
-    RandomState,
-    check_params,
-    estimator,
-    jobs,
-    seed,
-    whole,
-)
+from ..core.parameters import RandomState, check_params, estimator, jobs, seed, whole
 from ..core.ratings import RatingsLike, as_ratings
 from ..core.schema import Schema
 from ..core.threads import threads

@@ -6,9 +6,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..core.arrays import (
-    Doubles,
-)
+from ..core.arrays import Doubles
 from ..core.threads import run
 from .candidates import Candidates
 from .losses import Loss

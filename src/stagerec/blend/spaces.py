@@ -4,11 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import (
-    Codes,
-    Floats,
-    as_codes,
-)
+from ..core.arrays import Codes, Floats, as_codes
 from ..core.contract import Pairs, Part, UserStates
 from ..core.records import stored
 from .triangular import Mixtures, scaled_values

@@ -6,11 +6,14 @@ import io
 import logging
 import os
 import platform
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from . import fitting, serving, study
+from . import fitting, model_files, serving, study
 from .options import in_flags
 from .output import printable
 
@@ -22,6 +25,9 @@ COMMANDS = [
     serving.predict,
     serving.recommend,
     serving.explain,
+    model_files.update,
+    model_files.export,
+    model_files.info,
     study.reproduce,
 ]
 FAILED, MISUSED, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -56,7 +62,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.WARNING if args.quiet else logging.INFO)
     logger.addHandler(handler)
     try:
-        args.run(args)
+        with _stdin_as_file(args):
+            args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         print("stagerec: interrupted", file=sys.stderr)
@@ -72,6 +79,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         logger.removeHandler(handler)
         logger.setLevel(level)
     return 0
+
+
+@contextmanager
+def _stdin_as_file(args: argparse.Namespace) -> Iterator[None]:
+    """Put a copy of standard input in the place of "-", since readers go through a file twice."""
+    given = {k: v if isinstance(v, list) else [v] for k, v in vars(args).items()}
+    names = [name for name, values in given.items() for value in values if value == "-"]
+    if not names:
+        yield
+        return
+    if len(names) > 1 or names[0] in ("output", "out", "report"):
+        raise ValueError("- stands for standard input, which can be read once and not written")
+    with TemporaryDirectory() as folder:
+        path, value = os.path.join(folder, "stdin"), getattr(args, names[0])
+        with open(path, "wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        setattr(args, names[0], path if value == "-" else [path if x == "-" else x for x in value])
+        try:
+            yield
+        except ValueError as error:
+            raise ValueError(str(error).replace(path, "standard input")) from None
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:

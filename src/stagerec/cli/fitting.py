@@ -5,7 +5,6 @@ from __future__ import annotations
 import logging
 import os
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import stagerec as sr
@@ -121,8 +120,8 @@ def fit(parser: ArgumentParser) -> Run:
     parser.usage = "%(prog)s RATINGS -o FILE [options]"
 
     def run(args: Namespace) -> None:
-        args.output = os.path.expanduser(args.output)
-        _check_output(Path(args.output), [args.ratings, args.user_features, args.item_features])
+        inputs = [args.ratings, args.user_features, args.item_features]
+        args.output = options.checked_output(args.output, inputs)
         _fitted(*_model_and_data(args), args).save(args.output)
         logger.info("saved %s (%.1f MB)", args.output, os.path.getsize(args.output) / 1e6)
 
@@ -210,13 +209,3 @@ def _by_model(errors: Any) -> Any:
         for place, (kind, rows) in enumerate(kinds.items(), 3):
             table.insert(place, f"rmse:{kind.replace(' ', '-')}", rows["rmse"].to_numpy())
     return table
-
-
-def _check_output(path: Path, inputs: list[str | None]) -> None:
-    """Refuse now what would fail, or destroy an input, after a long fit."""
-    if path.is_dir() or not os.access(path.parent, os.W_OK):
-        raise ValueError(f"cannot save to {path}: expected a file in a folder that can be written")
-    if path.exists() and not os.access(path, os.W_OK):
-        raise ValueError(f"cannot save to {path}: the file is read-only")
-    if path.exists() and any(path.samefile(Path(x).expanduser()) for x in inputs if x):
-        raise ValueError(f"saving to {path} would overwrite an input file")

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import ast
+import os
 import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import stagerec as sr
@@ -161,3 +163,15 @@ def _parameter(text: str) -> tuple[str, object]:
         return name, ast.literal_eval(value)
     except (ValueError, SyntaxError):
         return name, value
+
+
+def checked_output(name: str, inputs: list[str | None]) -> Path:
+    """Refuse now what would fail, or destroy an input, after a long fit."""
+    path = Path(name).expanduser()
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot save to {path}: expected a file in a folder that can be written")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise ValueError(f"cannot save to {path}: the file is read-only")
+    if path.exists() and any(path.samefile(Path(x).expanduser()) for x in inputs if x):
+        raise ValueError(f"saving to {path} would overwrite an input file")
+    return path

@@ -1,15 +1,20 @@
-"""The commands that use a saved model. A docstring is the command's help."""
+"""The commands that answer from a saved model. A docstring is the command's help."""
 
 from __future__ import annotations
 
-import logging
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from typing import TYPE_CHECKING, TypedDict
 
 import stagerec as sr
 
-from . import options, output
+from . import catalogue, options, output, saved
+from .catalogue import Catalogue
 from .options import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ..blend.base import Blend
 
 
 def predict(parser: ArgumentParser) -> Run:
@@ -25,63 +30,97 @@ def predict(parser: ArgumentParser) -> Run:
     )
 
     def run(args: Namespace) -> None:
-        pairs = _pairs(parser, args)
-        model, _ = _load(args)
+        items, (model, pairs) = Catalogue(args), _model_and_pairs(parser, args)
         if not isinstance(model, sr.Model):
-            raise ValueError(f"{type(model).__name__} predicts no ratings; use stagerec recommend")
-        given = _columns(model, pairs)
+            raise ValueError(
+                f"a {type(model).__name__} predicts no ratings; use stagerec recommend"
+            )
         if args.interval is None:
-            results = {"prediction": model.predict(*given)}
+            results = {"prediction": model.predict(pairs)}
         else:
-            interval = _blend(model, "--interval").predict_interval(*given, level=args.interval)
+            interval = _blend(model, "--interval").predict_interval(pairs, level=args.interval)
             results = {str(name): cells.to_numpy() for name, cells in interval.items()}
-        output.write(pairs[["user", "item"]].assign(**results), args.format)
+        output.write(items.beside(pairs[["user", "item"]].assign(**results)), args.format)
 
     return run
 
 
 def recommend(parser: ArgumentParser) -> Run:
-    """List the best items that each user has not rated.
+    """List the best items for each user.
 
-    Without --user, lists are made for the users in --ratings, or else for all users.
+    Without --user, lists are made for the users in --events, or else for all users.
 
     examples:
-      stagerec recommend films.stagerec --user 7 8 -n 5
-      stagerec recommend films.stagerec --ratings visitors.csv --format json
-      stagerec recommend films.stagerec --similar-to 12
+      stagerec recommend shop.stagerec --user 7 8 -n 5 --titles products.csv --reasons 2
+      stagerec recommend shop.stagerec --events visitors.csv --exclude sold-out.txt
+      stagerec recommend shop.stagerec --similar-to 12 --format json
     """
     _add_serving_options(parser)
     subject = parser.add_mutually_exclusive_group()
-    _add_ids(subject, "--user", "the users; unknown ones are allowed")
-    _add_ids(subject, "--similar-to", "list the items most like these items instead")
-    parser.add_argument("-n", type=int, default=10, help="items in each list (default: 10)")
-    _add_ids(parser, "--candidates", "choose only among these items")
-    _add_ids(parser, "--exclude", "never choose these items")
-    parser.add_argument(
+    saved.add_ids(subject, "--user", "the users; unknown ones are allowed")
+    saved.add_ids(subject, "--similar-to", "list the items most like these items instead")
+    add = parser.add_argument
+    add("-n", type=int, default=10, help="items in each list (default: 10)")
+    saved.add_ids(parser, "--candidates", "choose only among these items")
+    saved.add_ids(parser, "--exclude", "never choose these items")
+    add(
         "--order",
         choices=["auto", "picks", "rating"],
         default="auto",
-        help="picks: the user will pick it and like it; rating: by predicted rating alone "
-        "(default: picks for a blend, rating for other models)",
+        help="picks (default): the user will pick it and like it; rating: by predicted rating",
     )
+    add("--include-seen", action="store_true", help="also list the user's own items")
+    add("--min-rating", type=float, metavar="RATING", help="the lowest predicted rating to list")
+    add("--diversity", type=float, default=0, metavar="AMOUNT", help="from 0 (default) to 1")
+    add("--boosts", metavar="COLUMN", help="a column of --titles that divides each item's place")
+    add("--categories", metavar="COLUMN", help="a column of --titles, for --max-per-category")
+    add("--max-per-category", type=int, metavar="N")
+    add("--reasons", type=int, metavar="N", help="add a column with up to N reasons")
 
     def run(args: Namespace) -> None:
-        if args.similar_to and (args.candidates or args.exclude or args.order != "auto"):
-            parser.error("--similar-to takes no --candidates, --exclude or --order")
-        model, newcomers = _load(args)
-        if args.similar_to:
-            lists = model.similar_items(args.similar_to, args.n)
+        if args.similar_to and (args.order != "auto" or args.include_seen or args.reasons):
+            parser.error("--similar-to takes no --order, --include-seen or --reasons")
+        items = Catalogue(args)
+        model, newcomers = saved.with_news(saved.open_model(args), args)
+        controls: Controls = {
+            "candidates": saved.read_ids(model, "item", args.candidates),
+            "exclude": saved.read_ids(model, "item", args.exclude),
+            "min_rating": args.min_rating,
+            "diversity": args.diversity,
+            "boosts": args.boosts and items.column(args.boosts).dropna(),
+            "categories": args.categories and items.column(args.categories),
+            "max_per_category": args.max_per_category,
+        }
+        if (originals := saved.read_ids(model, "item", args.similar_to)) is not None:
+            lists = model.similar_items(originals, args.n, **controls)
         else:
-            _report_unknown(model, args.user or [], [])
-            filters = {"candidates": args.candidates, "exclude": args.exclude}
-            lists = model.recommend(args.user or newcomers, args.n, order=args.order, **filters)
-        output.write(lists, args.format)
+            users = saved.read_ids(model, "user", args.user)
+            saved.report_unknown(model, users or [], [])
+            if users is None and newcomers is None and not len(model.fitted_state().schema.users):
+                raise ValueError("a serving file holds no users; give their --events")
+            chosen = newcomers if users is None else users
+            lists = model.recommend(
+                chosen, args.n, order=args.order, include_seen=args.include_seen, **controls
+            )
+        if args.reasons is not None:
+            lists = _with_reasons(lists, model.reasons(lists, n=args.reasons), items)
+        output.write(items.beside(lists), args.format)
 
     return run
 
 
+class Controls(TypedDict):
+    candidates: list[object] | None
+    exclude: list[object] | None
+    min_rating: float | None
+    diversity: float
+    boosts: pd.Series | None
+    categories: pd.Series | None
+    max_per_category: int | None
+
+
 def explain(parser: ArgumentParser) -> Run:
-    """Show what each member of a blend adds to a prediction.
+    """Show what each member adds to a predicted rating, or a ranker's reasons for an item.
 
     Without pairs, describe the blend and the stages that it chose.
 
@@ -92,79 +131,61 @@ def explain(parser: ArgumentParser) -> Run:
     _add_pair_options(parser)
 
     def run(args: Namespace) -> None:
-        pairs = _pairs(parser, args) if args.pairs or args.user or args.item else None
-        loaded, _ = _load(args)
-        if pairs is None:
-            described = (
-                loaded if isinstance(loaded, sr.StagewiseRanker) else _blend(loaded, "explain")
-            )
-            print(output.printable(described.describe(), keep="\n"))
+        if args.pairs or args.user or args.item:
+            items, (model, pairs) = Catalogue(args), _model_and_pairs(parser, args)
+            is_rater = isinstance(model, sr.Model)
+            parts = _blend(model, "explain").explain(pairs) if is_rater else model.reasons(pairs)
+            output.write(items.beside(parts), args.format)
         else:
-            model = _blend(loaded, "explain")
-            output.write(model.explain(*_columns(model, pairs)), args.format)
+            model = saved.open_model(args)
+            blend = model if isinstance(model, sr.StagewiseRanker) else _blend(model, "explain")
+            print(output.printable(blend.describe(), keep="\n"))
 
     return run
 
 
-def _add_serving_options(parser: ArgumentParser) -> None:
-    parser.usage = "%(prog)s MODEL [options]"
-    parser.add_argument("model", metavar="MODEL", help="a file written by 'stagerec fit'")
-    parser.add_argument(
-        "--ratings", metavar="FILE", help="new ratings to fold in first; MODEL is not changed"
-    )
+def _add_serving_options(parser: ArgumentParser, usage: str = "") -> None:
+    saved.add_model(parser, usage)
+    saved.add_news(parser)
+    catalogue.add_options(parser)
     output.add_format_option(parser, "csv")
-    options.add_jobs_option(parser)
-    options.add_file_options(parser)
 
 
 def _add_pair_options(parser: ArgumentParser) -> None:
-    _add_serving_options(parser)
-    parser.usage = "%(prog)s MODEL [PAIRS] [options]"
+    _add_serving_options(parser, "[PAIRS] ")
     parser.add_argument("pairs", nargs="?", metavar="PAIRS", help="a file of user, item[, time]")
-    _add_ids(parser, "--user", "instead of PAIRS: each of these users")
-    _add_ids(parser, "--item", "with each of these items")
+    saved.add_ids(parser, "--user", "instead of PAIRS: each of these users")
+    saved.add_ids(parser, "--item", "with each of these items")
 
 
-def _add_ids(parser: Any, flag: str, text: str) -> None:
-    parser.add_argument(flag, nargs="+", action="extend", metavar="ID", help=text)
-
-
-def _load(args: Namespace) -> tuple[sr.Recommender, Any]:
-    """The model with any new ratings and features folded in, and the users of those ratings."""
-    model = sr.load(args.model)
-    model.n_jobs = args.jobs
-    read = options.read_ratings if isinstance(model, sr.Model) else options.read_interactions
-    ratings = None if args.ratings is None else read(args.ratings, args)
-    user_features, item_features = options.read_features(args)
-    if any(table is not None for table in (ratings, user_features, item_features)):
-        model = model.fold_in(ratings, user_features, item_features)
-    return model, None if ratings is None else ratings.users.labels
-
-
-def _pairs(parser: ArgumentParser, args: Namespace) -> Any:
+def _model_and_pairs(
+    parser: ArgumentParser, args: Namespace
+) -> tuple[sr.Recommender, pd.DataFrame]:
     import pandas as pd
 
-    if args.pairs and not (args.user or args.item):
-        return options.read_pairs(args.pairs, args)
-    if args.pairs or not (args.user and args.item):
+    if (args.user or args.item) if args.pairs else not (args.user and args.item):
         parser.error("give either a file of pairs, or both --user and --item")
-    return pd.DataFrame({"user": args.user}).merge(pd.DataFrame({"item": args.item}), "cross")
+    model, _ = saved.with_news(saved.open_model(args), args)
+    if args.pairs:
+        pairs = options.read_pairs(args.pairs, args)
+    else:
+        users = pd.DataFrame({"user": saved.read_ids(model, "user", args.user)})
+        pairs = users.merge(
+            pd.DataFrame({"item": saved.read_ids(model, "item", args.item)}), "cross"
+        )
+    saved.report_unknown(model, pairs["user"], pairs["item"])
+    return model, pairs
 
 
-def _columns(model: sr.Model, pairs: Any) -> tuple[Any, Any, Any]:
-    _report_unknown(model, pairs["user"], pairs["item"])
-    return pairs["user"], pairs["item"], pairs.get("timestamp")
+def _with_reasons(lists: pd.DataFrame, reasons: pd.DataFrame, items: Catalogue) -> pd.DataFrame:
+    reasons["because"] = items.titles(reasons["because"]).astype(str)
+    pairs = reasons.drop_duplicates().groupby(["user", "item"], sort=False)
+    return lists.join(pairs["because"].agg("; ".join), on=["user", "item"])
 
 
-def _report_unknown(model: sr.Recommender, users: Any, items: Any) -> None:
-    schema = model.fitted_state().schema
-    for index, ids, side in ((schema.users, users, "user"), (schema.items, items, "item")):
-        if unknown := (index.lookup(ids, side) < 0).sum():
-            message = "the model does not know %d of the %d %s ids"
-            logging.getLogger("stagerec").info(message, unknown, len(ids), side)
+def _blend(model: sr.Recommender, wanted: str) -> Blend:
+    from ..blend.base import Blend
 
-
-def _blend(model: sr.Recommender, wanted: str) -> sr.StagewiseBlend:
-    if not isinstance(model, sr.StagewiseBlend):
+    if not isinstance(model, Blend):
         raise ValueError(f"{wanted} needs a blend, but this model is a {type(model).__name__}")
     return model

@@ -6,7 +6,7 @@ scores, so training users, folded users and visitors all take the same path.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
@@ -51,9 +51,13 @@ class Part(Record):
     ----------
     items : Table
         Row 0 stands for unknown items, and a new item starts as a copy of it.
+    holds_events : bool
+        Whether a dense column repeats something of a single event, such as its time. `forget`
+        then encodes it again, as it does every sparse column.
     """
 
     items: Table = stored("items", default=Table(), kw_only=True)
+    holds_events: ClassVar[bool] = False
 
     def encode_users(self, histories: Histories, users: UserStates) -> Table:
         """The states of these users, from their histories. Rankers may do without."""
@@ -66,6 +70,14 @@ class Part(Record):
     def encode(self, batch: Batch, users: UserStates) -> Table:
         """Both of the above, for a part that treats users and items alike."""
         return Table()
+
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        """A copy without what its fields, other than `items`, hold of these users or items."""
+        return self
+
+    def for_serving(self) -> "Part":
+        """What stands for this part in a serving file, which may hold no user's data."""
+        return self
 
     def table(self, side: int, users: UserStates) -> Table:
         """This part's rows for one side."""
@@ -146,9 +158,30 @@ class Ranker(Part):
         """The items that these users' lists leave out."""
         return histories.events
 
+    def listing_seen(self) -> "Ranker":
+        """This ranker, if need be changed so that it scores the `seen` items too."""
+        return self
+
     def similarities(self, items: Codes) -> Floats:
         """A new array of how alike these items are to every item."""
         raise ValueError(f"{type(self).__name__} cannot tell which items are similar")
+
+    def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
+        """Comparable scores of `items` for one history, which comes first, and for parts of it."""
+        return self.score_items(histories, users)[:, items]
+
+    def item_vectors(self) -> Floats:
+        """A row for each item, whose product with a user's vector approximates their scores."""
+        raise ValueError(f"{type(self).__name__} has no vectors")
+
+    def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
+        """A row for each history."""
+        raise ValueError(f"{type(self).__name__} has no vectors")
+
+
+def check_finite(scores: Floats, source: object) -> None:
+    if not np.isfinite(scores).all():
+        raise ValueError(f"{type(source).__name__} has diverged: a prediction is not finite")
 
 
 def with_inputs(*roots: Part) -> list[Part]:

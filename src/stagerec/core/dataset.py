@@ -6,10 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from .arrays import Codes, Floats, Mask
+from .arrays import Codes, Floats, Mask, Positions
 from .event_log import EventLog
 from .records import Record, stored
 from .rows import ITEM, USER, Rows
+from .tables import blanked
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,18 @@ class Histories(Batch):
 
     events: EventLog
     content: Rows | None = None
+
+    def take(self, rows: Positions) -> "Histories":
+        events = self.events.take(rows)
+        features, content = self.features[rows], self.content and self.content.take(rows)
+        return replace(
+            self,
+            codes=self.codes[rows],
+            ratings=events.ratings,
+            features=features,
+            content=content,
+            events=events,
+        )
 
 
 @dataclass(frozen=True)
@@ -110,6 +123,22 @@ class Dataset(Record, saved_as="dataset"):
     def without_ratings(self, dropped: Mask) -> Self:
         """The same users and items with no event of the pairs marked among `ratings()`."""
         return replace(self, log=self.log.without_ratings(dropped))
+
+    def without_features(self, side: int, codes: Codes) -> Self:
+        """With blank features for these users, or items."""
+        features, content = blanked(self.features(side), codes), self.content(side)
+        content = None if content is None else blanked(content, codes)
+        if side == ITEM:
+            return replace(self, item_features=features, item_content=content)
+        return replace(self, user_features=features, user_content=content)
+
+    def without_item_features(self) -> Self:
+        return replace(self, item_features=self.item_features[:, :0].copy(), item_content=None)
+
+    def with_users(self, users: Codes, log: EventLog) -> Self:
+        """The same items, and users who have the features of `users` and the events of `log`."""
+        content = None if self.user_content is None else self.user_content.take(users)
+        return replace(self, log=log, user_features=self.user_features[users], user_content=content)
 
     def check(self) -> None:
         for side, size in enumerate(self.shape):

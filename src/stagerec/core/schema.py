@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .arrays import Array, Codes, Floats, as_floats
+from .arrays import Array, Codes, Floats, Positions, as_codes, as_floats
 from .checks import ColumnLike
 from .columns import Frame
 from .contract import Pairs
 from .event_log import EventLog
 from .events import SparseMatrix
-from .ids import IdIndex
+from .ids import IdIndex, as_ids
 from .interactions import Interactions
 from .records import Record, stored
-from .rows import ITEM, SIDE_NAMES, USER, Rows
+from .rows import ITEM, SIDE_NAMES, SIDES, USER, Rows
 from .scale import Scale
 from .times import as_optional_timestamps
 
@@ -50,7 +50,8 @@ class Schema(Record, saved_as="schema"):
     """Translates between users' terms and the codes and standardized values that parts see.
 
     Code 0 on each side is a blank row that stands for every unknown id, and the id at position k
-    has code k + 1. Parts thus need no special case for unknown ids.
+    has code k + 1. Parts thus need no special case for unknown ids. The code of a forgotten id
+    is skipped from then on, so that no part has to be renumbered.
     """
 
     users: IdIndex = stored("users")
@@ -61,14 +62,22 @@ class Schema(Record, saved_as="schema"):
     item_encoder: Encoder | None = stored("item_encoder", default=None)
     user_content_encoder: ContentEncoder | None = stored("user_content_encoder", default=None)
     item_content_encoder: ContentEncoder | None = stored("item_content_encoder", default=None)
+    forgotten_users: Codes | None = stored("forgotten_users", default=None)
+    forgotten_items: Codes | None = stored("forgotten_items", default=None)
 
     @property
     def shape(self) -> tuple[int, int]:
         """Rows on each side, the blank one included."""
-        return len(self.users) + 1, len(self.items) + 1
+        n_users, n_items = (1 + len(self.ids(side)) + len(self.forgotten(side)) for side in SIDES)
+        return n_users, n_items
 
     def ids(self, side: int) -> IdIndex:
         return self.items if side == ITEM else self.users
+
+    def forgotten(self, side: int) -> Codes:
+        """The codes that no id has any longer, ascending."""
+        codes = self.forgotten_items if side == ITEM else self.forgotten_users
+        return np.zeros(0, np.int32) if codes is None else codes
 
     def encoder(self, side: int) -> Encoder | None:
         return self.item_encoder if side == ITEM else self.user_encoder
@@ -87,11 +96,33 @@ class Schema(Record, saved_as="schema"):
             return replace(self, items=self.items.extended(ids))
         return replace(self, users=self.users.extended(ids))
 
+    def without(self, side: int, codes: Codes) -> "Schema":
+        """A schema that has forgotten the ids of these codes."""
+        kept = np.delete(np.arange(len(self.ids(side))), self._positions(side, codes))
+        ids, forgotten = self.ids(side).take(kept), np.union1d(self.forgotten(side), codes)
+        if side == ITEM:
+            return replace(self, items=ids, forgotten_items=forgotten)
+        return replace(self, users=ids, forgotten_users=forgotten)
+
     def encode(self, side: int, ids: ColumnLike) -> Codes:
-        return self.ids(side).lookup(ids, SIDE_NAMES[side]) + np.int32(1)
+        codes = self.ids(side).lookup(ids, SIDE_NAMES[side]) + np.int32(1)
+        if len(gaps := self.forgotten(side)):
+            # The k-th gap, from 0, has `gaps[k] - k` codes in use below it, the blank included.
+            codes += as_codes(np.searchsorted(gaps - np.arange(len(gaps)), codes, side="right"))
+        return codes
+
+    def encode_known(self, side: int, ids: ColumnLike) -> Codes:
+        """The same, but an unknown id is refused."""
+        if not (codes := self.encode(side, ids)).all():
+            unknown = as_ids(ids, SIDE_NAMES[side]).item(codes.argmin())
+            raise ValueError(f"the model does not know the {SIDE_NAMES[side]} {unknown!r}")
+        return codes
 
     def decode(self, side: int, codes: Codes) -> Array:
-        return self.ids(side).labels[codes - 1]
+        return self.ids(side).labels[self._positions(side, codes)]
+
+    def _positions(self, side: int, codes: Codes) -> Positions:
+        return codes - 1 - np.searchsorted(self.forgotten(side), codes)
 
     def pairs(
         self, users: ColumnLike, items: ColumnLike, timestamps: ColumnLike | None = None

@@ -77,3 +77,10 @@ def placed(column: Column, codes: Positions, fresh: Column) -> Column:
     copy = column.copy()
     copy[codes] = fresh
     return copy
+
+
+def blanked(column: Column, codes: Positions) -> Column:
+    """A copy of a column in which the rows `codes` are copies of row 0."""
+    source = np.arange(len(column))
+    source[codes] = 0
+    return take_rows(column, source)

@@ -7,8 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from ..core.interactions import InteractionsLike
-from ..serving.recommender import Recommender
-from ..serving.top_n import Order
+from ..serving.recommender import Order, Recommender
 from .data import Data, as_data
 from .list_metrics import LIST_METRICS, Listed
 from .relevance import find_relevant

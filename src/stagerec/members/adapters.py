@@ -5,20 +5,14 @@ so `save` refuses them; pickle or joblib can store them.
 """
 
 import copy
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from ..core.arrays import (
-    Codes,
-    Doubles,
-    Floats,
-    as_codes,
-    as_floats,
-)
+from ..core.arrays import Codes, Doubles, Floats, as_codes, as_floats
 from ..core.context import FitContext
 from ..core.contract import Pairs, Predictor, UserStates
 from ..core.dataset import Batch
@@ -72,6 +66,9 @@ class SurpriseScores(Predictor):
         left, right = users[self].take(pairs.users), self.items.take(pairs.items)
         estimates = self._estimates(left["number"], right["number"])
         return as_floats(estimates + left["offset"] + right["offset"])
+
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        raise ValueError("Surprise keeps its training ratings; fit the model again without them")
 
     def _estimates(self, users: Codes, items: Codes) -> Doubles:
         pairs = zip(users.tolist(), items.tolist(), strict=True)

@@ -7,9 +7,7 @@ from ..blend.base import Blend
 from ..blend.rating.folds import RatingFolds
 from ..blend.rating.held_out import HeldOut, MetaFeatures
 from ..blend.rating.weights import Weights, stage_terms
-from ..core.arrays import (
-    Floats,
-)
+from ..core.arrays import Floats
 from ..core.context import FitContext
 from ..core.parameters import checked, estimator, is_positive
 from ..members.rating.averages import Constant, ItemAverage, UserAverage

@@ -6,11 +6,7 @@ import numpy as np
 
 from ..blend.rating.held_out import HeldOut, MetaFeatures
 from ..blend.rating.weights import Weights
-from ..core.arrays import (
-    Doubles,
-    Floats,
-    as_floats,
-)
+from ..core.arrays import Doubles, Floats, as_floats
 from ..core.contract import UserStates
 from ..core.records import stored
 from ..core.threads import even_ranges

@@ -9,10 +9,7 @@ from ..blend.losses import Loss
 from ..blend.rating.held_out import MetaFeatures
 from ..blend.rating.statistics import STATISTICS
 from ..blend.rating.weights import Weights
-from ..core.arrays import (
-    Floats,
-    as_floats,
-)
+from ..core.arrays import Floats, as_floats
 from ..core.contract import UserStates
 from ..core.records import Record, stored
 

@@ -6,24 +6,13 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..blend.induction import (
-    Feature,
-    constant_group,
-    describe,
-    keep_features,
-    mixture_group,
-)
+from ..blend.induction import Feature, constant_group, describe, keep_features, mixture_group
 from ..blend.losses import Loss, SquaredLoss
 from ..blend.rating.held_out import HeldOut
 from ..blend.rating.weights import Weights, stage_rows, stage_terms
 from ..blend.search import Group, Name, Search, Stage, best_search
 from ..blend.triangular import Mixtures
-from ..core.arrays import (
-    Floats,
-    Mask,
-    as_codes,
-    as_floats,
-)
+from ..core.arrays import Floats, Mask, as_codes, as_floats
 from ..core.context import FitContext
 from ..core.parameters import choice, estimator, positive, whole
 from .blends import ConstantBlend, positives

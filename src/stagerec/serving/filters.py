@@ -2,14 +2,14 @@
 
 import logging
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from .._kernels import select
-from ..core.arrays import Array, Codes, Floats, as_codes
+from ..core.arrays import Array, Codes, Floats, Positions, as_codes
 from ..core.checks import ColumnLike
 from ..core.columns import Frame, frame_columns, is_frame
 from ..core.events import Events
@@ -48,8 +48,8 @@ class ItemSets:
         sets = sparse.csr_array(entries, (n_sets + 1, schema.shape[ITEM]))
         self._sets = Rows(as_codes(sets.indptr), as_codes(sets.indices), sets.data, sets.shape[1])
 
-    def of(self, block: slice) -> Rows:
-        return self._sets.take(self._set_of[block])
+    def of(self, positions: Positions) -> Rows:
+        return self._sets.take(self._set_of[positions])
 
 
 @dataclass(frozen=True)
@@ -57,12 +57,16 @@ class Filter:
     """The `Choice` of one block of users. Equal scores go to the item with more events."""
 
     item_counts: Codes
-    candidates: Rows | None
-    excluded: list[Rows]
+    forgotten: Codes
+    candidates: Rows | None = None
+    excluded: tuple[Rows, ...] = ()
 
     @property
     def n_items(self) -> int:
         return len(self.item_counts)
+
+    def without(self, items: Rows) -> "Filter":
+        return replace(self, excluded=(*self.excluded, items))
 
     def best(self, scores: Floats, n: int) -> Codes:
         if self.candidates is not None:
@@ -72,7 +76,13 @@ class Filter:
             scores[cells] = kept
         for rows in self.excluded:
             scores[rows.owners(), rows.indices] = -np.inf
-        scores[:, 0] = -np.inf  # the blank item
+        scores[:, 0] = scores[:, self.forgotten] = -np.inf  # 0 is the blank item
         items = np.empty((len(scores), min(n, self.n_items)), np.int32)
         select.best_columns(scores, self.item_counts, items)
         return items
+
+
+def one_each(items: Codes, n_items: int) -> Rows:
+    """A row for each of these items that holds just that item."""
+    starts = np.arange(len(items) + 1, dtype=np.int32)
+    return Rows(starts, items, np.ones(len(items), np.float32), n_items)

@@ -2,25 +2,35 @@
 
 import copy
 from dataclasses import KW_ONLY
-from typing import Self
+from typing import Literal, Self
 
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
 from ..core.checks import ColumnLike, check_memory
+from ..core.columns import Frame
 from ..core.context import FitContext, Learner, draw_seed
 from ..core.contract import Ranker
+from ..core.ids import as_ids
 from ..core.interactions import InteractionsLike, as_interactions
+from ..core.pairs import pair_columns
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
+from ..core.rows import ITEM, USER
 from ..core.schema import Features
 from ..core.threads import threads
 from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
-from ..storage.files import read_model, write_model
-from . import top_n, updates
+from ..storage.files import write_model
+from . import privacy, top_n, updates, vectors
+from .controls import ByItem, Controls
 from .filters import ItemsLike
-from .notebook import model_html
+from .rating_order import RatingOrder
+from .reasons import reasons
 from .state import ModelState
+from .summary import model_html
+from .visitors import Visits, as_visits
+
+Order = Literal["auto", "picks", "rating"]
 
 
 @estimator
@@ -70,9 +80,15 @@ class Recommender(Learner):
         *,
         candidates: ItemsLike | None = None,
         exclude: ItemsLike | None = None,
-        order: top_n.Order = "auto",
+        order: Order = "auto",
+        include_seen: bool = False,
+        min_rating: float | None = None,
+        boosts: ByItem | None = None,
+        diversity: float = 0.0,
+        categories: ByItem | None = None,
+        max_per_category: int | None = None,
     ) -> pd.DataFrame:
-        """The best items for each user, leaving out those that the user already has.
+        """The best items for each user. The first items of a list never depend on `n`.
 
         Parameters
         ----------
@@ -87,28 +103,110 @@ class Recommender(Learner):
         order : {"auto", "picks", "rating"}
             "picks" ranks by how likely the user is to pick an item and to like it, and "rating"
             by the unclipped predicted rating. "auto" is "picks", unless `lists=False`.
+        include_seen : bool, default False
+            Also list the items that the user has rated or picked.
+        min_rating : float, optional
+            Leave out items with a lower predicted rating.
+        boosts : dict or series by item, optional
+            An item with a boost of 4 at place 20 competes as if at place 5. Below 1 it sinks.
+        diversity : float, default 0
+            From 0 to 1: how far an item sinks for being like one that is listed before it.
+        categories : dict or series by item, optional
+            Each item's category, a list of them, or several joined by a bar.
+        max_per_category : int, optional
+            The most items of one category in a list.
 
         Returns
         -------
         data frame
             Columns user, item, rank (from 1), score and, from a model of ratings,
-            predicted_rating.
+            predicted_rating. With boosts or diversity, the score is 1 / the adjusted place.
         """
         with threads(self.n_jobs):
             state, ranker = self._ranker(order)
-            return top_n.recommend(state, ranker, users, n, candidates, exclude)
+            similar = self.state_with_lists().ranker if diversity else None
+            controls = Controls.of(
+                state.schema, similar, boosts, diversity, categories, max_per_category
+            )
+            request = top_n.Request(n, candidates, exclude, min_rating, controls)
+            return top_n.recommend(state, ranker, users, request, include_seen)
 
-    def similar_items(self, items: ColumnLike, n: int = 10) -> pd.DataFrame:
+    def similar_items(
+        self,
+        items: ColumnLike,
+        n: int = 10,
+        *,
+        candidates: ItemsLike | None = None,
+        exclude: ItemsLike | None = None,
+        min_rating: float | None = None,
+        boosts: ByItem | None = None,
+        diversity: float = 0.0,
+        categories: ByItem | None = None,
+        max_per_category: int | None = None,
+    ) -> pd.DataFrame:
         """For each of these items, the `n` others that the most similar users pick.
+
+        The filters are those of `recommend`. A dict of candidates or exclusions gives each of
+        `items` its own, and `min_rating` applies to what a stranger would give.
 
         Returns
         -------
         data frame
-            Columns item, similar_item, rank (from 1) and similarity: a cosine, shrunk towards 0
-            when the similar item has few events.
+            Columns item, similar_item, rank (from 1) and similarity.
         """
         with threads(self.n_jobs):
-            return top_n.similar_items(*self._ranker("picks"), items, n)
+            state, ranker = self._ranker("picks")
+            controls = Controls.of(
+                state.schema, ranker, boosts, diversity, categories, max_per_category
+            )
+            request = top_n.Request(n, candidates, exclude, min_rating, controls)
+            return top_n.similar_items(state, ranker, items, request)
+
+    def similar_users(self, users: ColumnLike, n: int = 10) -> pd.DataFrame:
+        """For each of these users, the `n` others whose `user_vectors` have the greatest cosine.
+
+        Returns
+        -------
+        data frame
+            Columns user, similar_user, rank (from 1) and similarity.
+        """
+        with threads(self.n_jobs):
+            return vectors.similar_users(*self._ranker("picks"), users, n)
+
+    def item_vectors(self, items: ColumnLike | None = None) -> pd.DataFrame:
+        """A row of factors for these items, or for all, to put in an inner-product index."""
+        with threads(self.n_jobs):
+            return vectors.vectors(*self._ranker("picks"), ITEM, items)
+
+    def user_vectors(self, users: ColumnLike | None = None) -> pd.DataFrame:
+        """A row for these users, or for all, to query an index of `item_vectors` with."""
+        with threads(self.n_jobs):
+            return vectors.vectors(*self._ranker("picks"), USER, users)
+
+    def reasons(
+        self, users: ColumnLike | Frame, items: ColumnLike | None = None, n: int = 3
+    ) -> pd.DataFrame:
+        """Why each user is offered each item: their own items that add most to its score.
+
+        Parameters
+        ----------
+        users, items : ids
+            Equally many of each, or a single id that goes with all of the others. `users` may
+            instead be a frame of pairs, such as the result of `recommend`.
+        n : int, default 3
+            The most reasons for one pair.
+
+        Returns
+        -------
+        data frame
+            Columns user, item, because and contribution, the strongest first. `because` is one of
+            the user's items, and its contribution is how far the score falls without it. For a
+            popular item that owes little to any of them it is "popular now", with the whole
+            score. A pair for which neither holds has no row.
+        """
+        user_ids, item_ids, _ = pair_columns(users, items)
+        with threads(self.n_jobs):
+            return reasons(*self._ranker("picks"), user_ids, item_ids, n)
 
     def fold_in(
         self,
@@ -126,16 +224,41 @@ class Recommender(Learner):
             state = updates.fold_in(self.state_with_lists(), log, user_features, item_features)
         return self.with_state(state)
 
-    def for_visitors(self, events: InteractionsLike, user_features: Features | None = None) -> Self:
+    def for_visitors(self, events: Visits = None, user_features: Features | None = None) -> Self:
         """A model that knows only the users in `events` and copies nothing from this one.
 
         Its cost does not grow with the number of users, so it suits serving one request.
-        Events of unknown items are ignored.
+
+        Parameters
+        ----------
+        events : Interactions, Ratings, data frame or dict
+            A dict gives each visitor's items, `{"ann": [10, 11]}`, or their counts or ratings,
+            `{"ann": {10: 5}}`. It has no times, so no order. Unknown items are ignored.
+        user_features : data frame indexed by id, optional
         """
-        log = as_interactions(events)
         with threads(self.n_jobs):
-            state = updates.for_visitors(self.state_with_lists(), log.users, log, user_features)
+            state = self.state_with_lists()
+            state = updates.for_visitors(state, *as_visits(events, state.schema), user_features)
         return self.with_state(state)
+
+    def forget(self, users: ColumnLike | None = None, items: ColumnLike | None = None) -> Self:
+        """A new model without the ids, the events and the features of these users and items.
+
+        What was learned from them stays, in sums over many, until the model is fitted again.
+        """
+        with threads(self.n_jobs):
+            state = self.state_with_lists()
+            for side, ids in ((USER, users), (ITEM, items)):
+                if ids is not None:
+                    state = privacy.forget(state, side, as_ids(ids, "id to forget"))
+        return self.with_state(state)
+
+    def export(self, path: FilePath) -> None:
+        """Write a serving file, which holds no user and serves through `for_visitors`.
+
+        `stagerec.load` maps it into memory, so that worker processes share one copy.
+        """
+        write_model(self, privacy.for_serving(self.state_with_lists()), path, mapped=True)
 
     def save(self, path: FilePath) -> None:
         """Write the fitted model to one file, which `stagerec.load` reads.
@@ -179,7 +302,7 @@ class Recommender(Learner):
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:  # or scikit-learn's would show
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
-    def _ranker(self, order: top_n.Order) -> tuple[ModelState, Ranker]:
+    def _ranker(self, order: Order) -> tuple[ModelState, Ranker]:
         if order not in ("auto", "picks", "rating"):
             raise ValueError(f"order must be 'auto', 'picks' or 'rating', got {order!r}")
         state = self.fitted_state() if order == "rating" else self.state_with_lists()
@@ -189,27 +312,4 @@ class Recommender(Learner):
             raise ValueError("this model was fitted with lists=False; it has only order='rating'")
         if state.predictor is None:
             raise ValueError(f"{type(self).__name__} predicts no ratings to order by")
-        return state, top_n.RatingOrder(state.predictor)
-
-
-def load(path: FilePath, *, mmap: bool = False) -> Recommender:
-    """Read a model that `save` wrote. The file cannot run code.
-
-    The class of a custom member must be defined or imported first.
-
-    Parameters
-    ----------
-    path : str or path
-    mmap : bool, default False
-        Map the file's arrays instead of reading them, so that processes share them. The file must
-        then not be changed in place; `save` replaces a file, which is safe.
-
-    Raises
-    ------
-    ValueError
-        If the file is not a model file, is truncated or altered, or has a newer format.
-    """
-    model, state = read_model(path, mmap)
-    if not (isinstance(model, Recommender) and isinstance(state, ModelState)):
-        raise ValueError(f"{path} holds a {type(model).__name__}, not a model")
-    return model.with_state(state)
+        return state, RatingOrder.of(state.predictor, state.item_counts)

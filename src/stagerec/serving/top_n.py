@@ -1,123 +1,156 @@
 """The best few items for each user, in blocks of users so that memory stays bounded."""
 
 from collections.abc import Callable
-from typing import Literal
+from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, Codes, Floats
+from ..core.arrays import Array, Codes, Floats, Mask, Positions
 from ..core.checks import ColumnLike, check_counts, check_memory
-from ..core.contract import Choice, Pairs, Predictor, Ranker, UserStates
-from ..core.dataset import Histories
+from ..core.contract import Pairs, Ranker
 from ..core.ids import as_ids
-from ..core.records import stored_input
-from ..core.rows import ITEM, USER, Rows
+from ..core.rows import ITEM, USER
 from ..core.threads import even_ranges, run
-from .filters import Filter, ItemSets, ItemsLike
+from .controls import Controls
+from .filters import Filter, ItemSets, ItemsLike, one_each
+from .rating_order import RatingOrder
 from .state import ModelState
 
-Order = Literal["auto", "picks", "rating"]
 BYTES_PER_ROW = 80  # of a table of lists, while it is put together
+ROUNDING = 1e-6  # of a standardized rating
+
+# For some positions among the requested users or items, and a length: their items and scores.
+Rank = Callable[[Positions, int], tuple[Codes, Floats]]
 
 
-class RatingOrder(Ranker):
-    """Orders items by their unclipped predicted rating."""
+@dataclass(frozen=True)
+class Request:
+    """The arguments that `recommend` and `similar_items` share."""
 
-    predictor: Predictor = stored_input("predictor")
-
-    def rank(
-        self, histories: Histories, users: UserStates, choice: Choice, n: int
-    ) -> tuple[Codes, Floats]:
-        if (candidates := choice.candidates) is None:
-            scores = self.predictor.predict_block(users, histories.codes, choice.n_items)
-            scores = np.require(scores, np.float32, ["C", "W", "O"])
-        else:
-            scores = np.zeros((len(histories), choice.n_items), np.float32)
-            rows, items = candidates.owners(), candidates.indices
-            scores[rows, items] = self.predictor.predict_all(
-                users, Pairs(histories.codes[rows], items)
-            )
-        check_finite(scores, self.predictor)
-        items = choice.best(scores, n)
-        return items, np.take_along_axis(scores, items, 1)
-
-
-def check_finite(scores: Floats, source: object) -> None:
-    if not np.isfinite(scores).all():
-        raise ValueError(f"{type(source).__name__} has diverged: a prediction is not finite")
+    n: int
+    candidates: ItemsLike | None
+    exclude: ItemsLike | None
+    min_rating: float | None
+    controls: Controls
 
 
 def recommend(
     state: ModelState,
     ranker: Ranker,
     users: ColumnLike | None,
-    n: int,
-    candidates: ItemsLike | None,
-    exclude: ItemsLike | None,
+    request: Request,
+    include_seen: bool,
 ) -> pd.DataFrame:
     """Columns user, item, rank, score and, if the model predicts ratings, predicted_rating."""
-    check_counts(n=n)
-    schema, n = state.schema, min(n, state.schema.shape[ITEM])
+    schema = state.schema
     labels = schema.users.labels if users is None else as_ids(users, "user id")
-    if candidates is None:
-        check_memory(BYTES_PER_ROW * len(labels) * n, "a table of these lists")
-    codes = schema.encode(USER, labels)
-    allowed = None if candidates is None else ItemSets(schema, labels, candidates, "candidates")
-    banned = None if exclude is None else ItemSets(schema, labels, exclude, "exclude")
+    codes, filters = schema.encode(USER, labels), _filters(state, labels, request)
+    ranker = ranker.listing_seen() if include_seen else ranker
 
-    def rank_block(block: slice) -> tuple[Codes, Floats]:
-        histories = state.data.histories(codes[block])
-        excluded = [ranker.seen(histories), *([banned.of(block)] if banned else [])]
-        choice = Filter(state.item_counts, allowed.of(block) if allowed else None, excluded)
+    def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
+        histories = state.data.histories(codes[rows])
+        choice = filters(rows) if include_seen else filters(rows).without(ranker.seen(histories))
         return ranker.rank(histories, state.users, choice, n)
 
-    rows, items, ranks, scores = _ranked(state, rank_block, len(labels))
-    columns = {"user": labels[rows], "item": schema.decode(ITEM, items), "rank": ranks}
-    if state.predictor is None:
-        return pd.DataFrame(columns | {"score": scores.astype(np.float64)}, copy=False)
-    scale = schema.rating_scale()
-    if isinstance(ranker, RatingOrder):
-        predictions, columns["score"] = scores, scale.restore(scores)
-    else:
-        predictions = state.predictor.predict_all(state.users, Pairs(codes[rows], items))
-        columns["score"] = scores.astype(np.float64)
-    return pd.DataFrame(columns | {"predicted_rating": scale.ratings(predictions)}, copy=False)
+    rows, items, ranks, scores = _listed(state, rank, codes, request)
+    frame = pd.DataFrame(
+        {"user": labels[rows], "item": schema.decode(ITEM, items), "rank": ranks}, copy=False
+    )
+    frame["score"] = scores.astype(np.float64)
+    if state.predictor is not None:
+        scale, predictions = schema.rating_scale(), Pairs(codes[rows], items)
+        if isinstance(ranker, RatingOrder) and not request.controls.reorders:
+            frame["score"] = scale.restore(scores)
+        frame["predicted_rating"] = scale.ratings(
+            state.predictor.predict_all(state.users, predictions)
+        )
+    return frame
 
 
-def similar_items(state: ModelState, ranker: Ranker, items: ColumnLike, n: int) -> pd.DataFrame:
+def similar_items(
+    state: ModelState, ranker: Ranker, items: ColumnLike, request: Request
+) -> pd.DataFrame:
     """Columns item, similar_item, rank and similarity."""
-    check_counts(n=n)
     labels = as_ids(items, "item id")
-    codes = state.schema.encode(ITEM, labels)
-    if not codes.all():
-        raise ValueError(f"the model does not know the item {labels.item(codes.argmin())!r}")
+    codes, filters = state.schema.encode_known(ITEM, labels), _filters(state, labels, request)
 
-    def rank_block(block: slice) -> tuple[Codes, Floats]:
-        scores, own = ranker.similarities(codes[block]), codes[block]
-        starts = np.arange(len(own) + 1, dtype=np.int32)
-        themselves = Rows(starts, own, np.ones(len(own), np.float32), scores.shape[1])
-        best = Filter(state.item_counts, None, [themselves]).best(scores, n)
+    def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
+        scores = ranker.similarities(codes[rows])
+        best = filters(rows).without(one_each(codes[rows], scores.shape[1])).best(scores, n)
         return best, np.take_along_axis(scores, best, 1)
 
-    rows, similar, ranks, scores = _ranked(state, rank_block, len(labels))
+    rows, similar, ranks, scores = _listed(state, rank, np.zeros_like(codes), request)
+    if request.controls.reorders:
+        for block in even_ranges(len(codes), _block_size(state)):
+            own = slice(*np.searchsorted(rows, [block.start, block.stop]))
+            scores[own] = ranker.similarities(codes[block])[rows[own] - block.start, similar[own]]
     columns = {"item": labels[rows], "similar_item": state.schema.decode(ITEM, similar)}
     return pd.DataFrame(columns | {"rank": ranks, "similarity": scores.astype(np.float64)})
 
 
-def _ranked(
-    state: ModelState, rank_block: Callable[[slice], tuple[Codes, Floats]], n_lists: int
-) -> list[Array]:
+def _filters(state: ModelState, labels: Array, request: Request) -> Callable[[Positions], Filter]:
+    """The filter for some positions among `labels`."""
+    allowed, banned = (
+        None if given is None else ItemSets(state.schema, labels, given, what)
+        for what, given in (("candidates", request.candidates), ("exclude", request.exclude))
+    )
+    return lambda rows: Filter(
+        state.item_counts,
+        state.schema.forgotten(ITEM),
+        allowed.of(rows) if allowed else None,
+        (banned.of(rows),) if banned else (),
+    )
+
+
+def _listed(state: ModelState, rank: Rank, users: Codes, request: Request) -> list[Array]:
     """For each listed item: the number of its list, its code, its rank and its score."""
+    check_counts(n=request.n)
+    n_items, floor = state.schema.shape[ITEM], _floor(state, request.min_rating)
+    n = min(request.n, n_items)
+    if request.candidates is None:
+        check_memory(BYTES_PER_ROW * len(users) * n, "a table of these lists")
 
-    def listed(block: slice) -> list[Array]:
-        items, scores = rank_block(block)
-        rows, places = np.nonzero(items >= 0)
-        return [block.start + rows, items[rows, places], places + 1, scores[rows, places]]
+    def pool(rows: Positions, depth: int) -> tuple[Codes, Floats, Mask]:
+        items, scores = rank(rows, depth)
+        allowed = items >= 0
+        if floor is not None and state.predictor is not None:
+            pairs = Pairs(users[rows][allowed.nonzero()[0]], items[allowed])
+            allowed[allowed] = state.predictor.predict_all(state.users, pairs) >= floor
+        return items, scores, allowed
 
-    # About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them.
-    n_items = state.schema.shape[ITEM]
-    size = max(2**20 // n_items, min(64, 2**24 // n_items), 1)
+    def list_block(block: slice) -> list[Array]:
+        rows = np.arange(block.start, block.stop)
+        if floor is None and request.controls.is_idle:
+            items, scores = rank(rows, n)
+        else:
+            lists = request.controls.lists
+            items, scores = lists(
+                lambda some, depth: pool(rows[some], depth), len(rows), n, n_items
+            )
+        within, places = np.nonzero(items >= 0)
+        return [rows[within], items[within, places], places + 1, scores[within, places]]
+
     nothing = [np.zeros(0, dtype) for dtype in (np.intp, np.int32, np.intp, np.float32)]
-    blocks = run(listed, even_ranges(n_lists, size))
+    blocks = run(list_block, even_ranges(len(users), _block_size(state)))
     return [np.concatenate(column) for column in zip(nothing, *blocks, strict=True)]
+
+
+def _floor(state: ModelState, min_rating: float | None) -> float | None:
+    """The least standardized prediction that may be listed."""
+    if min_rating is None:
+        return None
+    if state.predictor is None:
+        raise ValueError("min_rating needs a model that predicts ratings")
+    scale = state.schema.rating_scale()
+    if not (isinstance(min_rating, Real) and min_rating <= scale.high):
+        raise ValueError(f"min_rating must be a number up to {scale.high:g}, got {min_rating!r}")
+    # Predictions are clipped to the scale, so all of them reach its lowest rating.
+    return float(scale.standardize(min_rating)) + ROUNDING if min_rating > scale.low else None
+
+
+def _block_size(state: ModelState) -> int:
+    """About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them."""
+    n_items = state.schema.shape[ITEM]
+    return max(2**20 // n_items, min(64, 2**24 // n_items), 1)

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..core.arrays import Codes
+from ..core.arrays import Codes, as_codes
 from ..core.contract import Part, UserStates, checked_table
+from ..core.event_log import EventLog
 from ..core.ids import IdIndex
 from ..core.interactions import Interactions
 from ..core.rows import ITEM, USER
@@ -26,7 +27,9 @@ def fold_in(
 ) -> ModelState:
     """Only users and items about which something is new are encoded again."""
     if not state.has_all_users:
-        raise ValueError("a model made by for_visitors cannot fold in; use the full model")
+        raise ValueError(
+            "a serving file, or a model made by for_visitors, cannot fold in; use the full model"
+        )
     schema = state.schema
     if events is not None:
         schema = schema.with_ids(USER, events.users).with_ids(ITEM, events.items)
@@ -55,17 +58,24 @@ def for_visitors(
 def without_users(state: ModelState) -> ModelState:
     """A model that has only the blank user, and shares all else."""
     blank = np.zeros(1, np.int32)
-    nobody = state.data.histories(blank)
+    return _with_users(state, blank, state.data.log.take(blank))
+
+
+def with_histories(state: ModelState, user: int, histories: EventLog) -> ModelState:
+    """A model whose users, from code 1 on, have this user's features and these histories."""
+    log = state.data.log.take(np.zeros(1, np.int32)).stacked(histories)
+    state = _with_users(state, as_codes([0] + [user] * len(histories)), log)
+    return _encode_users(state, np.arange(1, len(log), dtype=np.int32))
+
+
+def _with_users(state: ModelState, sources: Codes, log: EventLog) -> ModelState:
+    """Users who start as copies of `sources`, the first of which is the blank one."""
+    ids = IdIndex(np.arange(len(sources) - 1))
     return replace(
         state,
-        schema=replace(state.schema, users=IdIndex(np.zeros(0, np.int64))),
-        data=replace(
-            state.data,
-            log=nobody.events,
-            user_features=nobody.features,
-            user_content=nobody.content,
-        ),
-        users={part: table.take(blank) for part, table in state.users.items()},
+        schema=replace(state.schema, users=ids, forgotten_users=None),
+        data=state.data.with_users(sources, log),
+        users={part: table.take(sources) for part, table in state.users.items()},
         has_all_users=False,
     )
 

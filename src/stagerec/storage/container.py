@@ -50,12 +50,14 @@ def write_container(header: dict[str, Json], arrays: list[Array], path: FilePath
     _replace(path, _with_digest(_sections(text, arrays)))
 
 
-def read_container(path: FilePath, mmap: bool = False) -> Contents:
+def read_container(path: FilePath, mmap: bool | None = None) -> Contents:
     """What `write_container` stored, in this format or an older one."""
-    content, version, header_size = _verified(path, mmap)
+    content, version, header_size = _verified(path)
     header_end = _PREAMBLE.size + header_size
     with blaming_contents(path):
         header = json.loads(content[_PREAMBLE.size : header_end].tobytes())
+        if not (header.get("mapped") if mmap is None else mmap):
+            content = content.copy()
         return Contents(version, header, list(_arrays(header["arrays"], content, header_end)))
 
 
@@ -126,7 +128,7 @@ def _copy_access(target: Path, draft: Path) -> None:
     shutil.copymode(target, draft)
 
 
-def _verified(path: FilePath, mmap: bool) -> tuple[NDArray[np.uint8], int, int]:
+def _verified(path: FilePath) -> tuple[NDArray[np.uint8], int, int]:
     """The bytes before the checksum, the format's version, and the size of the JSON."""
     with open(os.path.expanduser(path), "rb") as file:
         preamble = file.read(_PREAMBLE.size)
@@ -139,7 +141,7 @@ def _verified(path: FilePath, mmap: bool) -> tuple[NDArray[np.uint8], int, int]:
                 "upgrade stagerec"
             )
         file.seek(0)
-        whole = np.asarray(np.memmap(file, mode="r")) if mmap else np.fromfile(file, np.uint8)
+        whole = np.asarray(np.memmap(file, mode="r"))
     content, digest = whole[:-_DIGEST_SIZE], whole[-_DIGEST_SIZE:].tobytes()
     if hashlib.sha256(content.data).digest() != digest:
         raise ValueError(f"{path} is truncated or altered: its checksum does not match")

@@ -7,9 +7,11 @@ from .container import FilePath, blaming_contents, read_container, write_contain
 from .migration import from_version_1
 
 
-def write_model(model: Learner, state: Record, path: FilePath) -> None:
+def write_model(model: Learner, state: Record, path: FilePath, mapped: bool = False) -> None:
+    """`mapped` asks readers to map the file into memory unless told otherwise."""
     writer = Writer()
     header = {
+        "mapped": mapped,
         "model": writer.encode(model, type(model).__name__),
         "state": writer.encode(state, "the fitted state"),
         "records": writer.records,
@@ -17,7 +19,7 @@ def write_model(model: Learner, state: Record, path: FilePath) -> None:
     write_container(header, writer.arrays, path)
 
 
-def read_model(path: FilePath, mmap: bool = False) -> tuple[object, object]:
+def read_model(path: FilePath, mmap: bool | None = None) -> tuple[object, object]:
     """The unfitted model and its state. ValueError for a file that `write_model` did not write."""
     version, header, arrays = read_container(path, mmap)
     with blaming_contents(path):

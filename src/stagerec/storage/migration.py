@@ -141,6 +141,8 @@ class _Converter:
             item_encoder=item_encoder,
             user_content_encoder=None,
             item_content_encoder=None,
+            forgotten_users=None,
+            forgotten_items=None,
         )
         log = _same("event-log", data["by_user"], quantities=None, kinds=None)
         user_features, item_features = data["features"]

@@ -19,6 +19,7 @@ from ...members.ranking.neighbours import ItemNeighbours
 from ...members.ranking.next_item import NextItem, Transitions
 from ...members.ranking.own_history import OwnHistory
 from ...members.ranking.popularity import Popularity
+from ...members.ranking.predicted_rating import PredictedRating
 from ...members.ranking.products import add_scaled
 from ...members.ranking.sequence import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
@@ -64,6 +65,8 @@ def default_members(
         members.append(ContentModel())
     if context.data.user_content is not None:
         members.append(UserContentModel())
+    if context.schema.scale is not None:
+        members.append(PredictedRating())
     return members
 
 

@@ -1,13 +1,17 @@
 """The fitted blend of ranking members."""
 
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 
 from ...core.arrays import Codes, Floats
-from ...core.contract import UserStates
+from ...core.contract import Predictor, UserStates
 from ...core.dataset import Histories
 from ...core.records import stored, stored_input
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
+from ...members.ranking.predicted_rating import RatingInput
 from ...members.ranking.spectral import Spectrum
 from ...serving.recommender import Recommender
 from .inputs import Shortlister
@@ -47,11 +51,39 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         np.put_along_axis(scores, lists, softmax(self.log_odds(picks, lists), lists > 0), 1)
         return scores
 
+    def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
+        """All are scored on the first one's shortlist, with `items` added to it."""
+        whole = histories.take(np.zeros(1, np.intp))
+        scores = self.shortlister.first_scores(PickHistories(whole, users))
+        shortlist = np.union1d(self.shortlister.draw(scores, self.seen(whole)), items)
+        lists = np.tile(shortlist, (len(histories), 1))
+        chances = softmax(self.log_odds(PickHistories(histories, users), lists), lists > 0)
+        return chances[:, np.searchsorted(shortlist, items)]
+
+    def listing_seen(self) -> Self:
+        return replace(self, repeats="all")
+
+    def rated_by(self, predictor: Predictor) -> Self:
+        """The same weights, with this predictor in the place of the one that they learned from."""
+        members = tuple(
+            replace(part, predictor=predictor) if isinstance(part, RatingInput) else part
+            for part in self.shortlister.members
+        )
+        return replace(self, shortlister=replace(self.shortlister, members=members))
+
+    def item_vectors(self) -> Floats:
+        return self._with_vectors().item_vectors()
+
+    def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
+        return self._with_vectors().user_vectors(histories, users)
+
+    def _with_vectors(self) -> RankingPart:
+        members = self.shortlister.members
+        return next((part for part in members if isinstance(part, Spectrum)), members[-1])
+
     def similarities(self, items: Codes) -> Floats:
         """By the spectrum if a member has one, and by their features where an item is new."""
-        members, content = self.shortlister.members, self.shortlister.content
-        alike = next((part for part in members if isinstance(part, Spectrum)), members[-1])
-        scores = alike.similarities(items)
+        scores, content = self._with_vectors().similarities(items), self.shortlister.content
         if content is None:
             return scores
         is_new = self.shortlister.counts == 0

@@ -5,10 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import (
-    Floats,
-    Mask,
-)
+from ...core.arrays import Floats, Mask
 from ...core.contract import Pairs
 from ...core.dataset import Dataset
 from ...core.rows import Rows

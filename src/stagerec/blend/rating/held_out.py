@@ -6,16 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import (
-    Codes,
-    Floats,
-    Mask,
-    Subset,
-)
+from ...core.arrays import Codes, Floats, Mask, Subset
 from ...core.context import FitContext, LearnerOf
-from ...core.contract import Pairs, Predictor, UserStates
+from ...core.contract import Pairs, Predictor, UserStates, check_finite
 from ...core.rows import SIDE_NAMES
-from ...serving.top_n import check_finite
 from ..cross_fitting import cross_fit
 from .folds import RatingFolds, Targets
 from .statistics import STATISTICS, Statistics, StatisticsLearner

@@ -4,11 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import (
-    Doubles,
-    Floats,
-    as_floats,
-)
+from ...core.arrays import Doubles, Floats, as_floats
 from ...core.records import Record, stored
 from ...core.rows import ITEM, USER
 from .held_out import HeldOut, MetaFeatures

@@ -5,13 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from ...core.arrays import (
-    Codes,
-    Doubles,
-    Floats,
-    as_codes,
-    as_floats,
-)
+from ...core.arrays import Codes, Doubles, Floats, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.records import stored, stored_input

@@ -5,10 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...core.arrays import (
-    Floats,
-    Positions,
-)
+from ...core.arrays import Floats, Positions
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.records import stored, stored_input
 from ...core.threads import even_ranges, run

@@ -1,13 +1,10 @@
 """Simple facts about each user's and each item's ratings."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from ...core.arrays import (
-    Array,
-    Floats,
-    Mask,
-    as_floats,
-)
+from ...core.arrays import Array, Floats, Mask, as_floats
 from ...core.context import FitContext, Learner
 from ...core.contract import Pairs, Part, UserStates
 from ...core.dataset import Batch
@@ -29,6 +26,7 @@ class Statistics(Part, saved_as="rating-statistics"):
     ends: list[float] = stored("ends")
     typical: list[float] = stored("typical")  # the mean of each of the `_moments`
     damping: float = stored("damping", default=DAMPING)
+    holds_events: ClassVar[bool] = True
 
     def encode(self, batch: Batch, users: UserStates) -> Table:
         ratings, total = batch.ratings, batch.ratings.sums()

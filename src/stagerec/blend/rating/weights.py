@@ -1,18 +1,17 @@
 """What every way of weighting rating members has in common."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import (
-    Array,
-    Doubles,
-    Floats,
-    as_floats,
-)
+from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
 from ...core.contract import Part, UserStates
 from ...core.records import stored
+from ...core.rows import USER
+from ..angles import without_ids
 from ..search import Name, Stage
 from .held_out import MetaFeatures
 
@@ -30,6 +29,13 @@ class Weights(Part):
 
     def combine(self, users: UserStates, meta: MetaFeatures) -> Floats:
         return as_floats(np.einsum("ij,ij->i", self.at(users, meta), meta.with_offset()))
+
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        rows = [(term, without_ids(where, side), *rest) for term, where, *rest in self.stages or []]
+        return replace(self, stages=rows)  # type: ignore[arg-type]
+
+    def for_serving(self) -> Part:
+        return self.forgetting(USER, np.zeros(0, np.int32))
 
     def stage_table(self) -> pd.DataFrame:
         table = pd.DataFrame(self.stages, columns=["member", "where", "beta", "validation_rmse"])

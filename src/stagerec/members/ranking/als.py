@@ -8,7 +8,7 @@ from ..._kernels import products
 from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
-from ...core.dataset import Audiences
+from ...core.dataset import Audiences, Histories
 from ...core.parameters import estimator, positive, real, whole
 from ...core.records import stored
 from ...core.rows import Rows
@@ -42,7 +42,13 @@ class Factors(RankingPart, saved_as="implicit-factors"):
     n_steps: int = stored("n_steps")
     shrinkage: float = stored("shrinkage")
 
-    def user_vectors(self, picks: PickHistories) -> Floats:
+    def item_vectors(self) -> Floats:
+        return self.items["vectors"]
+
+    def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
+        return self.solve_users(PickHistories(histories, users))
+
+    def solve_users(self, picks: PickHistories) -> Floats:
         vectors = self.items["vectors"]
         return picks.once(self, lambda: solve(picks.rows, vectors, self.confidence, self.n_steps))
 
@@ -56,15 +62,15 @@ class Factors(RankingPart, saved_as="implicit-factors"):
     def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
         picks = pickers(audiences, users)
         audience = picks.rows.transposed().take(audiences.codes)
-        whitened = self.user_vectors(picks) @ self.user_whitening
+        whitened = self.solve_users(picks) @ self.user_whitening
         vectors = solve(audience, whitened, self.confidence, self.n_steps) @ self.user_whitening.T
         return self.table_of(vectors, audience.counts)
 
     def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        add_scaled(self.user_vectors(picks) @ self.items["vectors"].T, length, out)
+        add_scaled(self.solve_users(picks) @ self.items["vectors"].T, length, out)
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
-        scores = list_products([self.user_vectors(picks)], self.items["vectors"], lists)[0]
+        scores = list_products([self.solve_users(picks)], self.items["vectors"], lists)[0]
         return {"all picks": scores, "cosine": scores / self.items["lengths"][lists]}
 
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:

@@ -47,7 +47,7 @@ class ItemContent(RankingPart, saved_as="item-content"):
         profiles = dense_product(picks.weighted(self.views[0]), tags)
         cosines = as_floats(sparse_product(tags, profiles.T, tags.values).T)
         add_scaled(cosines, length * self.cosine_share, out)
-        tastes = self.factors.user_vectors(picks) @ self.items["directions"].T
+        tastes = self.factors.solve_users(picks) @ self.items["directions"].T
         add_scaled(tastes, length * (1 - self.cosine_share), out)
 
     def nominate(self, picks: PickHistories, out: Floats) -> None:
@@ -57,7 +57,7 @@ class ItemContent(RankingPart, saved_as="item-content"):
         weights, tags = picks.side_by_side(self.views), self.items.rows("tags")
         cosines = profile_scores(picks.rows, weights, tags, lists)
         scores = dict(zip((view.name for view in self.views), cosines, strict=True))
-        tastes = list_products([self.factors.user_vectors(picks)], self.items["directions"], lists)
+        tastes = list_products([self.factors.solve_users(picks)], self.items["directions"], lists)
         scores["predicted direction"] = tastes[0]
         scores["predicted factors"] = tastes[0] * self.items["lengths"][lists]
         return scores
@@ -144,7 +144,7 @@ class UserContentModel(RankingModel, saved_as="UserContentModel"):
     def learn(self, context: FitContext) -> UserContent:
         factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
         picks = training_picks(context)
-        tastes, active = factors.user_vectors(picks), picks.rows.counts > 0
+        tastes, active = factors.solve_users(picks), picks.rows.counts > 0
         tastes = tastes / lengths(tastes)[:, None]
         typical = as_floats(tastes.sum(axis=0) / max(active.sum(), 1))
         mapping = ridge(present(context.data.user_content), tastes - typical, active, self.penalty)

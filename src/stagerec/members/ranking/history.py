@@ -78,7 +78,11 @@ class PickHistories:
 
     @cached_property
     def events(self) -> EventLog:
-        return without_returns(self.histories.events)
+        """The picks. A rating of no weight has no value, and is a pick like any other."""
+        events = without_returns(self.histories.events)
+        if events.weights is None:
+            return events
+        return events.with_values(np.where(events.weights > 0, events.values, np.nan))
 
     @cached_property
     def rows(self) -> Rows:

@@ -7,7 +7,7 @@ import numpy as np
 from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
-from ...core.dataset import Audiences
+from ...core.dataset import Audiences, Histories
 from ...core.parameters import estimator, whole
 from ...core.records import stored
 from ...core.tables import Table
@@ -96,6 +96,12 @@ class Spectrum(RankingPart, saved_as="spectrum"):
         scores = dict(zip(states, list_products([*states.values()], vectors, lists), strict=True))
         scores["cosine"] *= cosine_scale[lists]
         return scores
+
+    def item_vectors(self) -> Floats:
+        return self.items["vectors"]
+
+    def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
+        return self._filtered(PickHistories(histories, users), self.views[0])
 
     def similarities(self, items: Codes) -> Floats:
         vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]

@@ -1,7 +1,7 @@
 """The base of every model that predicts ratings."""
 
 from dataclasses import KW_ONLY, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,19 @@ from ...core.arrays import Doubles, Floats, as_codes
 from ...core.checks import ColumnLike
 from ...core.columns import Frame, is_frame
 from ...core.context import FitContext, View
-from ...core.contract import Pairs, Part, Predictor, Ranker
+from ...core.contract import Pairs, Part, Predictor, Ranker, check_finite
 from ...core.events import Events
 from ...core.interactions import Interactions
 from ...core.names import usual_columns
 from ...core.pairs import pair_columns, with_values
 from ...core.parameters import choice, estimator
 from ...core.ratings import RatingsLike, as_ratings
+from ...core.registry import find
 from ...core.schema import Features
 from ...core.threads import threads
 from ...serving.recommender import Recommender
 from ...serving.state import ModelState
-from ...serving.top_n import check_finite
-from ..ranking.picks import learn_liked_picks
+from ...serving.visitors import Visits
 
 DIVERGED = 10.0  # training error, in standard deviations of the ratings
 N_CHECKED = 256  # training ratings on which a fresh part is tried
@@ -45,6 +45,9 @@ class Model(Recommender):
     lists : bool, default True
         Whether to learn what users pick, for `recommend` and `similar_items`. A blend does so in
         `fit`; any other model on its first call that recommends, folds in or saves.
+    target : {"auto", "next", "any"}
+        What those lists hold: the user's next picks, or any others. "auto" is "next" when there
+        are timestamps.
     random_state : int, optional
         The same seed gives the same model at any thread count and row order.
     n_jobs : int, default -1
@@ -53,6 +56,7 @@ class Model(Recommender):
 
     _: KW_ONLY
     lists: bool = choice(True, False)
+    target: Literal["auto", "next", "any"] = choice("auto", "next", "any")
 
     def fit(  # type: ignore[override]
         self,
@@ -144,13 +148,20 @@ class Model(Recommender):
         events = None if ratings is None else _as_events(ratings)
         return super().fold_in(events, user_features, item_features)
 
-    def for_visitors(self, ratings: RatingsLike, user_features: Features | None = None) -> Self:
+    def for_visitors(self, ratings: Visits = None, user_features: Features | None = None) -> Self:
         """A model that knows only the users in `ratings` and copies nothing from this one.
 
         Its cost does not grow with the number of users, so it suits serving one request.
-        Ratings of unknown items are ignored.
+
+        Parameters
+        ----------
+        ratings : Ratings, Interactions, data frame or dict
+            A dict gives each visitor's items, `{"ann": [10, 11]}`, or their ratings,
+            `{"ann": {10: 5, 11: None}}`. An item without a rating has only been seen, and an
+            unknown one is ignored.
+        user_features : data frame indexed by id, optional
         """
-        return super().for_visitors(_as_events(ratings), user_features)
+        return super().for_visitors(ratings, user_features)
 
     def learn(self, context: FitContext) -> Predictor:
         """The predictor that this model's parameters give on `context.data`."""
@@ -189,7 +200,11 @@ class Model(Recommender):
 
     def learn_lists(self, context: FitContext, predictor: Predictor) -> Ranker:
         """The ranker that goes with this model's predictor, learned in the same context."""
-        return learn_liked_picks(context, predictor)
+        # The ranker blends members that are built on this class, so it is found by name.
+        ranker = find("StagewiseRanker")(target=self.target, random_state=context.seed)
+        ranker.effort = self.parameters().get("effort", ranker.effort)
+        lists: Ranker = context.learn(ranker).rated_by(predictor)
+        return lists
 
     def state_with_lists(self) -> ModelState:
         state = self.fitted_state()

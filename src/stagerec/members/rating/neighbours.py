@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ...core.arrays import Floats
 from ...core.context import FitContext
-from ...core.contract import Pairs, Predictor, UserStates
+from ...core.contract import Pairs, Part, Predictor, UserStates
 from ...core.dataset import Batch
 from ...core.parameters import choice, estimator, positive, real, whole
 from ...core.records import stored, stored_input
@@ -35,6 +35,10 @@ class Neighbourhood(Predictor, saved_as="neighbourhood"):
         links, limit = self.table(self.side, users), min(self.n_neighbours, self.n_links)
         sums, totals = linked_sums(links, self.side, self._residuals(users), pairs, limit)
         return self.baseline.predict(users, pairs) + sums / (totals + self.damping)
+
+    def for_serving(self) -> Part:
+        # Links between users lead to their ratings, so the baseline stands in for them.
+        return self if self.side == ITEM else self.baseline
 
     def _residuals(self, users: UserStates) -> Rows:
         return self.table(opposite(self.side), users).rows("residuals")

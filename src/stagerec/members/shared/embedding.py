@@ -1,15 +1,18 @@
 """Short vectors that say what each user rated, and who rated each item."""
 
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 
-from ...core.arrays import Floats, as_floats
+from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext, Learner
 from ...core.contract import Part, UserStates
 from ...core.dataset import Batch, Dataset
 from ...core.parameters import RandomState, estimator
 from ...core.records import stored
-from ...core.rows import SIDES, Rows, opposite
-from ...core.tables import Table
+from ...core.rows import ITEM, SIDES, USER, Rows, opposite
+from ...core.tables import Table, blanked
 from .linalg import orthonormal, principal_axes, sparse_product
 
 RANK, LARGE_RANK, LARGE = 112, 48, 200_000  # the last is in users and items
@@ -33,6 +36,16 @@ class Embedding(Part, saved_as="embedding"):
         basis = self.bases[batch.side]
         rows = batch.ratings.within(len(basis))  # without the columns that came after the fit
         return Table(vectors=sparse_product(rows, basis) * _row_scale(rows))
+
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        bases = list(self.bases)  # that of the other side has a row for each of these
+        bases[opposite(side)] = blanked(
+            bases[opposite(side)], codes[codes < len(bases[opposite(side)])]
+        )
+        return replace(self, bases=bases)
+
+    def for_serving(self) -> Part:
+        return Embedding([self.bases[USER], self.bases[ITEM][:1]])
 
 
 @estimator

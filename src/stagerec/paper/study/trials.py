@@ -12,9 +12,7 @@ from ...blend.base import Blend
 from ...blend.rating.folds import RatingFolds
 from ...blend.rating.held_out import MetaFeatures, cross_fit_ratings
 from ...blend.stagewise_blend import StagewiseBlend
-from ...core.arrays import (
-    Floats,
-)
+from ...core.arrays import Floats
 from ...core.context import FitContext
 from ...core.interactions import Interactions
 from ...core.ratings import Ratings, Split, as_ratings

@@ -1,13 +1,16 @@
 """A fitted `GaussianProcess`: the vectors that it works on, and each row's solved process."""
 
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 
-from ....core.arrays import Floats, as_floats
-from ....core.contract import Pairs, Predictor, UserStates
+from ....core.arrays import Codes, Floats, as_floats
+from ....core.contract import Pairs, Part, Predictor, UserStates
 from ....core.dataset import Batch
 from ....core.records import stored, stored_input
-from ....core.rows import Rows, opposite
-from ....core.tables import Table
+from ....core.rows import ITEM, Rows, opposite
+from ....core.tables import Table, blanked
 from ...shared.factors import BIAS_COLUMN, FACTOR_COLUMNS
 from ...shared.linalg import pair_products
 from ...shared.process_rows import Covariance, capped, predict_processes, solve_processes
@@ -61,6 +64,15 @@ class Processes(Predictor, saved_as="processes"):
 
     def predict_all(self, users: UserStates, pairs: Pairs) -> Floats:
         return self.predict(users, pairs)  # all at once, so that each row is gathered only once
+
+    def forgetting(self, side: int, codes: Codes) -> Self:
+        if self.support is None or side == self.side:
+            return self
+        return replace(self, support=blanked(self.support, codes[codes < len(self.support)]))
+
+    def for_serving(self) -> Part:
+        # An item's process is its users' ratings, so the factors stand in for it.
+        return self.factors if self.side == ITEM else self
 
     def relative_noise(self, rows: Rows, users: UserStates) -> Floats:
         noise = self.factors.table(opposite(self.side), users)["noise"]

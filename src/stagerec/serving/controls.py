@@ -1,0 +1,158 @@
+"""Boosts, diversity, caps and floors: changes to a ranker's order that suit any kind of score.
+
+An item's place in the ranker's order is its cost. A boost divides the cost, likeness to an item
+already listed multiplies it, and the list takes the cheapest allowed item again and again. So the
+first items of a list never depend on its length.
+"""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_floats
+from ..core.checks import check_counts
+from ..core.contract import Ranker
+from ..core.numbers import as_numbers
+from ..core.rows import ITEM
+from ..core.schema import Schema
+
+DIVERSITY_STRENGTH = 6.0  # at `diversity=1`, an item's nearest one costs exp(this) times as much
+FIRST_DEPTH, DEEPENING = 64, 8  # places of the ranker's order that are looked at
+
+ByItem = Mapping[Hashable, object] | pd.Series
+# For some rows of a block and a depth: their best items (then -1), the scores, and which may stay.
+Pool = Callable[[Positions, int], tuple[Codes, Floats, Mask]]
+
+
+@dataclass(frozen=True)
+class Controls:
+    boosts: Array | None  # for each item
+    diversity: float
+    similarities: Callable[[Codes], Floats] | None
+    categories: Codes | None  # (items, the most that one has), padded with 0
+    max_per_category: int
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        ranker: Ranker | None,
+        boosts: ByItem | None,
+        diversity: float,
+        categories: ByItem | None,
+        max_per_category: int | None,
+    ) -> Self:
+        if not (isinstance(diversity, Real) and 0 <= diversity <= 1):
+            raise ValueError(f"diversity must be a number from 0 to 1, got {diversity!r}")
+        if diversity and ranker is None:
+            raise ValueError("diversity needs a model that was fitted with lists=True")
+        if (categories is None) != (max_per_category is None):
+            raise ValueError("give both categories and max_per_category, or neither")
+        if max_per_category is not None:
+            check_counts(max_per_category=max_per_category)
+        return cls(
+            None if boosts is None else _boost_factors(schema, boosts),
+            diversity,
+            ranker.similarities if ranker and diversity else None,
+            None if categories is None else _category_table(schema, categories),
+            max_per_category or 0,
+        )
+
+    @property
+    def reorders(self) -> bool:
+        return self.boosts is not None or self.similarities is not None
+
+    @property
+    def is_idle(self) -> bool:
+        return not self.reorders and self.categories is None
+
+    def lists(self, pool: Pool, n_lists: int, n: int, n_items: int) -> tuple[Codes, Floats]:
+        """Each list's items, then -1, and their scores: 1 / cost if the order has changed."""
+        items, scores = np.full((n_lists, n), -1, np.int32), np.zeros((n_lists, n), np.float32)
+        pending, depth = np.arange(n_lists), max(FIRST_DEPTH, 4 * n)
+        while len(pending):
+            ranked, own_scores, allowed = pool(pending, min(depth, n_items))
+            places, costs = self._choose(ranked, allowed, n)
+            chosen = np.take_along_axis(ranked, places, 1)
+            items[pending] = np.where(np.isfinite(costs), chosen, -1)
+            scores[pending] = (
+                1 / costs if self.reorders else np.take_along_axis(own_scores, places, 1)
+            )
+            # No item below this depth can cost less than this.
+            bound = (depth + 1) / (1 if self.boosts is None else self.boosts.max())
+            has_more = (ranked[:, -1] >= 0) & (depth < n_items)
+            pending, depth = pending[has_more & (costs[:, -1] > bound)], depth * DEEPENING
+        return items, scores
+
+    def _choose(self, ranked: Codes, allowed: Mask, n: int) -> tuple[Positions, Array]:
+        """The places in `ranked` that each list takes, and what they cost then."""
+        lists = np.arange(len(ranked))
+        costs = np.where(allowed & (ranked >= 0), np.arange(1.0, ranked.shape[1] + 1), np.inf)
+        if self.boosts is not None:
+            costs /= self.boosts[ranked]
+        likeness = np.zeros(ranked.shape, np.float32)
+        tallies = np.zeros(
+            (len(ranked), 1 if self.categories is None else self.categories.max() + 1), int
+        )
+        places, paid = np.zeros((len(ranked), n), np.intp), np.full((len(ranked), n), np.inf)
+        for step in range(n):
+            penalized = costs * np.exp(DIVERSITY_STRENGTH * self.diversity * likeness)
+            places[:, step] = best = penalized.argmin(axis=1)
+            paid[:, step] = penalized[lists, best]
+            if np.isinf(paid[:, step]).all():
+                break
+            costs[lists, best] = np.inf
+            taken = np.maximum(ranked[lists, best], 0)
+            if self.similarities is not None:
+                likeness = np.maximum(likeness, _likeness(self.similarities(taken), taken, ranked))
+            if self.categories is not None:
+                tallies[lists[:, None], self.categories[taken]] += 1
+                tallies[:, 0] = 0  # the padding
+                is_full = tallies >= self.max_per_category
+                costs[is_full[lists[:, None, None], self.categories[ranked]].any(axis=2)] = np.inf
+        return places, paid
+
+
+def _likeness(similarities: Floats, items: Codes, others: Codes) -> Floats:
+    """Each item's similarity to `others`, from 0 for its average to 1 for its nearest item."""
+    similarities -= similarities.mean(axis=1, keepdims=True)
+    similarities[np.arange(len(items)), items] = 0
+    nearest = similarities.max(axis=1, keepdims=True)
+    return as_floats(np.take_along_axis(similarities, others, 1) / np.maximum(nearest, 1e-30))
+
+
+def _by_item(schema: Schema, given: ByItem, what: str) -> tuple[Codes, pd.Series]:
+    if not isinstance(given, Mapping | pd.Series):
+        raise ValueError(
+            f"{what} must be a dict or a series by item id, got {type(given).__name__}"
+        )
+    values = given if isinstance(given, pd.Series) else pd.Series([*given.values()], dtype=object)
+    return schema.encode(ITEM, given.index if isinstance(given, pd.Series) else [*given]), values
+
+
+def _boost_factors(schema: Schema, boosts: ByItem) -> Array:
+    codes, values = _by_item(schema, boosts, "boosts")
+    given = as_numbers(values, "boost")
+    if (given <= 0).any():
+        raise ValueError(f"a boost must be above 0, got {given.min():g}; exclude the item instead")
+    factors = np.ones(schema.shape[ITEM])
+    factors[codes[codes > 0]] = given[codes > 0]
+    return factors
+
+
+def _category_table(schema: Schema, categories: ByItem) -> Codes:
+    """An item has one category, a list of them, or several joined by a bar."""
+    codes, values = _by_item(schema, categories, "categories")
+    cells = [cell.split("|") if isinstance(cell, str) else cell for cell in values]
+    pairs = pd.DataFrame({"item": codes, "category": pd.Series(cells, dtype=object)})
+    pairs = (
+        pairs.explode("category").dropna().drop_duplicates().query("item > 0 and category != ''")
+    )
+    places = pairs.groupby("item").cumcount().to_numpy()
+    table = np.zeros((schema.shape[ITEM], places.max(initial=0) + 1), np.int32)
+    table[pairs["item"].to_numpy(), places] = pd.factorize(pairs["category"])[0] + 1
+    return table
