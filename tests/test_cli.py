@@ -206,7 +206,6 @@ def test_a_log_without_ratings_gets_the_ranker(command, folder):
     assert "recall@5" in command("evaluate ratings.csv --model ease --top-n 5").out
 
 
-
 @pytest.fixture(scope="module")
 def shop(folder):
     events = sr.datasets.make_ratings(120, 80, 3000).to_frame().drop(columns="rating")
@@ -283,4 +282,3 @@ def test_every_blend_is_explained(command):
         sr.read_ratings("ratings.csv")
     ).save("const")
     assert len(table(command("explain const --user 1 --item 3"))) == 3
-
