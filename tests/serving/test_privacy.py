@@ -1,5 +1,7 @@
 """`forget` and `export`."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -49,7 +51,7 @@ def test_no_id_event_or_feature_row_remains(models, name, side, tmp_path):
     times = FRAME.loc[FRAME[side].isin(gone), "timestamp"].to_numpy()
     times = times[~np.isin(times, FRAME.loc[~FRAME[side].isin(gone), "timestamp"])]
     secrets = [x.encode() for x in gone] + [t.tobytes() for t in times]
-    secrets += [row.tobytes() for row in model.state_.data.features(index)[codes]]
+    secrets += [row.tobytes() for row in model.state_.data.features(index)[codes] if len(row)]
     before = saved(model.save, tmp_path)
     assert all(secret in before for secret in secrets)
 
@@ -57,6 +59,7 @@ def test_no_id_event_or_feature_row_remains(models, name, side, tmp_path):
     after = saved(forgetful.save, tmp_path)
     assert [secret for secret in secrets if secret in after] == []
     state = sr.load(tmp_path / "file").state_
+    assert not state.data.content(index).take(codes).counts.any()
     for part in state.parts():
         for column in part.table(index, state.users).columns.values():
             if not isinstance(column, Rows):
@@ -87,7 +90,7 @@ def test_the_others_keep_their_lists_and_a_forgotten_user_may_return(models):
 def test_a_serving_file_holds_no_user_and_serves_visitors(models, name, tmp_path):
     model = models[name]
     content = saved(model.export, tmp_path)
-    assert b"user-" not in content.replace(b"user-features", b"")
+    assert not re.search(rb"user-\d", content)
     assert sum(time.tobytes() in content for time in FRAME["timestamp"].to_numpy()[::9]) == 0
     served = sr.load(tmp_path / "file")
     n_users = model.state_.schema.shape[USER]

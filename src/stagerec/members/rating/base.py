@@ -22,6 +22,7 @@ from ...core.ratings import RatingsLike, as_ratings
 from ...core.registry import find
 from ...core.schema import Features
 from ...core.threads import threads
+from ...features.coding import Forms
 from ...serving.recommender import Recommender
 from ...serving.state import ModelState
 from ...serving.visitors import Visits
@@ -172,6 +173,9 @@ class Model(Recommender):
 
     def needs(self) -> tuple[View, ...]:
         return ("ratings",)
+
+    def feature_forms(self) -> Forms:
+        return Forms(dense=True, content=self.lists)
 
     def verify(self, part: Part, context: FitContext) -> None:
         name = type(self).__name__
