@@ -6,15 +6,12 @@ python -m bench.studies.accuracy table --no-peers    # one study, without the ot
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 import stagerec as sr
-from stagerec.core.threads import threads
 from stagerec.evaluation.splits import split_rows
 
 from .common import (
     SETTINGS,
-    THREADS,
     available,
     blend,
     error,
@@ -27,7 +24,7 @@ from .common import (
     without_times,
 )
 from .design import ablation, approximations, efforts, weighting
-from .peers import Cmfrec, MyFM, Surprise
+from .peers import TUNINGS, Cmfrec, cold_cmfrec, tuned_peer
 
 TABLE = {  # the arguments of `split`, and the target
     "ML-100K": (["ml-100k"], 0.866),
@@ -38,7 +35,6 @@ TABLE = {  # the arguments of `split`, and the target
     "ml-latest-small": (["ml-latest-small"], 0.827),
     "FilmTrust": (["filmtrust"], 0.787),
 }
-CMFREC = {"k": 50, "lambda_": 0.1}
 GENERATED = {
     "0 to 100": {"scale": (0, 100)},
     "-10 to 10, continuous": {"scale": (-10, 10), "step": None},
@@ -48,17 +44,13 @@ GENERATED = {
 
 
 def table(options):
-    """RMSE and seconds to fit, with defaults. The peers use ratings only."""
+    """RMSE and seconds to fit, with defaults. The peers are tuned, and use ratings only."""
     for name, (arguments, target) in TABLE.items():
         train, test = split(*arguments)
         yield {"data": name, "model": "stagerec", **scored(blend(), train, test), "target": target}
-        for label, peer, params in [
-            ("myFM++", MyFM, {"rank": 32 if "1M" in name else 10, "n_iter": 200}),
-            ("cmfrec", Cmfrec, CMFREC),
-            ("Surprise's SVD", Surprise, {"algorithm": "SVD", "random_state": 0}),
-        ]:
-            if train.timestamps is None and available(peer.module, options):
-                seconds, model = timed(peer(train, **params).fit, repeats=1)
+        for label, tuning in TUNINGS.items():
+            if train.timestamps is None and available(tuning.peer.module, options):
+                seconds, model = timed(tuned_peer(label, arguments[0], train).fit, repeats=1)
                 yield {"data": name, "model": label, "rmse": error(model, test), "seconds": seconds}
 
 
@@ -112,51 +104,20 @@ def cold(options):
             "blend, features": error(blend().fit(train, *tables), test),
         }
         if available(Cmfrec.module, options):
-            peer = Cmfrec(train, **CMFREC).fit(*map(as_numbers, tables))
+            peer = cold_cmfrec(side, train, *map(as_numbers, tables))
             row["cmfrec, features"] = error(peer, test)
         yield row
 
 
-class Lists:
-    """Lets `top_n_metrics` judge any scores, given as users by items of `train`."""
+def serving(_):
+    """Whole-catalogue NDCG@10, a tenth of the users folded in, and 90% intervals.
 
-    def __init__(self, model, train, scores):
-        self.fitted_state, self.train = model.fitted_state, train
-        self.scores = np.array(np.broadcast_to(scores, (train.n_users, train.n_items)), np.float32)
-        self.scores[train.user_codes, train.item_codes] = -np.inf
-
-    def recommend(self, users, n, order):
-        users = users[np.isin(users, self.train.users.labels)]
-        best = np.argsort(-self.scores[self.train.users.lookup(users)], axis=1)[:, :n]
-        items, ranks = self.train.items.labels[best.ravel()], np.tile(np.arange(n) + 1, len(users))
-        return pd.DataFrame({"user": users.repeat(n), "item": items, "rank": ranks})
-
-
-def implicit_lists(model, train):
-    """implicit's ALS on who rated what, tuned on a validation split of `train`."""
-    from implicit.als import AlternatingLeastSquares
-
-    def lists(ratings, rank, penalty):
-        rated = (np.ones(len(ratings), np.float32), (ratings.user_codes, ratings.item_codes))
-        with threads(1):  # implicit wants BLAS on one thread
-            als = AlternatingLeastSquares(rank, penalty, num_threads=THREADS, random_state=0)
-            als.fit(sparse.csr_matrix(rated), show_progress=False)
-        return Lists(model, ratings, als.user_factors @ als.item_factors.T)
-
-    rest, held = sr.random_split(train, 0.1)
-    grid = [(rank, penalty) for rank in (16, 32, 64) for penalty in (1, 10, 30)]
-    return lists(train, *max(grid, key=lambda p: sr.top_n_metrics(lists(rest, *p), held)["ndcg"]))
-
-
-def serving(options):
-    """Whole-catalogue NDCG@10, a tenth of the users folded in, and 90% intervals."""
+    `list_peers` has the peers' NDCG on the same splits.
+    """
     for data in ("ml-100k", "ml-1m"):
         train, test = split(data)
         model = blend().fit(train)
-        rankers = {"blend": model, "popularity": Lists(model, train, np.bincount(train.item_codes))}
-        if available("implicit", options):
-            rankers["implicit's ALS"] = implicit_lists(model, train)
-        values = {f"NDCG, {k}": sr.top_n_metrics(r, test)["ndcg"] for k, r in rankers.items()}
+        values = {"NDCG": sr.top_n_metrics(model, test)["ndcg"]}
         known, new = sr.cold_user_split(train, 0.1)
         theirs = test.take(test.to_frame()["user"].isin(new.users.labels).to_numpy())
         values["new users' RMSE, folded in"] = error(blend().fit(known).fold_in(new), theirs)

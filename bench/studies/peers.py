@@ -1,9 +1,13 @@
 """Other libraries behind one interface: `Peer(train).fit().predict(test)`.
 
 Converting the ratings happens on construction, so that a peer's time leaves it out.
+
+python -m bench.studies.peers                     # each tuned peer's test RMSE
+python -m bench.studies.peers filmtrust --tune    # on one data set, tuning them again
 """
 
 from contextlib import redirect_stdout
+from dataclasses import dataclass
 from importlib.util import find_spec
 from io import StringIO
 
@@ -11,7 +15,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from .common import THREADS
+import stagerec as sr
+from stagerec.core.ratings import split_rows
+
+from .common import THREADS, error, parse, show, split
+from .tuning import tuned
 
 
 class Peer:
@@ -132,7 +140,8 @@ class Cmfrec(Peer):
     def fit(self, user_features=None, item_features=None):
         from cmfrec import CMF
 
-        self.model = CMF(scale_lam=True, nthreads=THREADS, verbose=False, **self.params)
+        params = self.params | {"add_implicit_features": self.params.get("w_implicit", 0) > 0}
+        self.model = CMF(scale_lam=True, nthreads=THREADS, verbose=False, **params)
         if user_features is None and item_features is None:
             self.model.fit(self.matrix)
         else:  # by id, so that rows with only features are known too
@@ -170,3 +179,85 @@ class Surprise(Peer):
     def scores(self, users, items):
         pairs = zip(users.tolist(), items.tolist(), strict=True)
         return np.array([self.model.predict(user, item).est for user, item in pairs])
+
+
+@dataclass
+class Tuning:
+    """A peer, the values that its settings may take, and where the search starts."""
+
+    peer: type
+    fixed: dict
+    ladders: dict
+    start: dict
+    coupled: tuple = ()
+
+
+TUNINGS = {
+    "myFM++": Tuning(MyFM, {"n_iter": 200}, {"rank": [5, 10, 20, 32, 48]}, {"rank": 10}),
+    "cmfrec": Tuning(
+        Cmfrec,
+        {"niter": 15, "random_state": 0},
+        {
+            "lambda_": [0.02, 0.035, 0.05, 0.07, 0.1, 0.13, 0.17, 0.22, 0.3, 0.4],
+            "w_implicit": [0, 0.05, 0.15, 0.5, 1, 2],  # 0 leaves out who rated what
+            "k": [16, 32, 50, 100],
+        },
+        {"lambda_": 0.1, "w_implicit": 0.5, "k": 50},
+    ),
+    "Surprise's SVD": Tuning(
+        Surprise,
+        {"algorithm": "SVD", "random_state": 0},
+        {
+            "reg_all": [0.02, 0.035, 0.05, 0.08, 0.11, 0.15, 0.2],
+            "n_epochs": [20, 35, 60, 100, 150],
+            "init_std_dev": [0.005, 0.02, 0.1],
+            "n_factors": [50, 100, 200],
+        },
+        {"reg_all": 0.05, "n_epochs": 60, "init_std_dev": 0.02, "n_factors": 100},
+        ("reg_all", "n_epochs"),
+    ),
+}
+LARGE_DATA_ITERATIONS = 40  # of myFM, while its rank is chosen
+
+
+def tuned_peer(label, data, train, again=False):
+    """A peer for `train`, with the settings that did best on a tenth of `data`'s training part."""
+    tuning = TUNINGS[label]
+    fixed, start = tuning.fixed, tuning.start
+    if tuning.peer is MyFM and data == "ml-1m":
+        fixed, start = {"n_iter": LARGE_DATA_ITERATIONS}, {"rank": 32}
+
+    def score(settings):
+        rest, held = sr.random_split(split(data)[0], 0.1)
+        return -error(tuning.peer(rest, **fixed, **settings).fit(), held)
+
+    settings = tuned(data, label, tuning.ladders, start, score, tuning.coupled, again)
+    return tuning.peer(train, **tuning.fixed, **settings)
+
+
+def cold_cmfrec(side, train, *features):
+    """cmfrec fitted with features, and tuned on another fifth of the ids of one side."""
+    weights = [0.03, 0.1, 0.3, 1, 3, 10, 30]
+    ladders = {"lambda_": TUNINGS["cmfrec"].ladders["lambda_"], "w_user": weights}
+    ladders |= {"w_item": weights, "k": [16, 32, 50, 100]}
+    start = {"lambda_": 0.1, "w_user": 1, "w_item": 1, "k": 50}
+
+    def score(settings):
+        rest, held = split_rows(train, train.to_frame()[side].to_numpy() % 5 == 1)
+        return -error(Cmfrec(rest, **settings).fit(*features), held)
+
+    settings = tuned(f"ml-100k, unseen {side}s", "cmfrec", ladders, start, score)
+    return Cmfrec(train, **settings).fit(*features)
+
+
+if __name__ == "__main__":
+    options = parse(
+        __doc__,
+        ["ml-100k", "u1", "ml-latest-small", "filmtrust", "ml-1m"],
+        tune={"action": "store_true", "help": "tune the peers again, and record the result"},
+        peers={"nargs": "+", "choices": TUNINGS, "default": list(TUNINGS)},
+    )
+    for name in options.names:
+        train, test = split(name)
+        peers = {label: tuned_peer(label, name, train, options.tune) for label in options.peers}
+        show(name, [{"peer": k, "rmse": error(peer.fit(), test)} for k, peer in peers.items()])

@@ -2,18 +2,19 @@
 
 python -m bench.studies.ranking                                        # HybridMF, every loss
 python -m bench.studies.ranking --models blend --data ml-100k ml-1m    # the default blend
+
+The published methods had no timestamps, so ours get none unless --timestamps is given.
 """
 
 import argparse
-import os
-from pathlib import Path
 
 import pandas as pd
 
 import stagerec as sr
 from stagerec.members.rating.hybrid.model import STRENGTHS
 
-FILES = {"ml-100k": "u.data", "ml-1m": "ratings.*"}
+from .common import load
+
 SIZES = {"ml-100k": [10, 20, 50], "ml-1m": [20, 50, 100]}
 PROTOCOLS = {"weak": sr.weak_generalization, "strong": sr.strong_generalization}
 # On ML-100K from Weimer et al. (2007, 2008), and on ML-1M from Park et al. (2015).
@@ -50,19 +51,19 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--models", nargs="+", choices=[*STRENGTHS, "blend"], default=[*STRENGTHS])
-    parser.add_argument("--data", nargs="+", choices=FILES, default=["ml-100k"])
+    parser.add_argument("--data", nargs="+", choices=SIZES, default=["ml-100k"])
     parser.add_argument("--protocols", nargs="+", choices=PROTOCOLS, default=[*PROTOCOLS])
+    parser.add_argument("--timestamps", action="store_true")
     parser.add_argument("--draws", type=int, default=10)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
     for data in options.data:
-        path = min(Path(os.environ.get("STAGEREC_DATA", ""), data).glob(FILES[data]), default=None)
-        if path is None:
-            parser.error(f"STAGEREC_DATA must name a folder that holds {data}/{FILES[data]}")
-        ratings = sr.read_ratings(path)
+        ratings = load(data, options.timestamps)
+        times = "without" if ratings.timestamps is None else "with"
         for protocol in options.protocols:
             table = measure(ratings, data, protocol, options)
-            print(f"\n{data}, {protocol} generalization, mean NDCG@10 of {options.draws} draws")
+            title = f"{data} {times} timestamps, {protocol} generalization"
+            print(f"\n{title}, mean NDCG@10 of {options.draws} draws")
             print(table.to_string(float_format="{:.4f}".format), flush=True)
 
 

@@ -9,11 +9,13 @@ Work is on 80% of ML-1M unless named, and short work takes the best of up to fiv
 import subprocess
 import sys
 from functools import cache, partial
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import stagerec as sr
 from stagerec._kernels import INSTRUCTION_SETS
@@ -24,8 +26,20 @@ from stagerec.core.rows import Rows
 from stagerec.core.threads import even_ranges, threads
 from stagerec.members.shared.corating import angular_distances
 
-from .common import SETTINGS, THREADS, blend, error, in_own_process, peak_bytes, run, split, timed
-from .peers import Cmfrec, Libmf, MyFM, Smurff, Surprise
+from .common import (
+    SETTINGS,
+    THREADS,
+    blend,
+    error,
+    find,
+    in_own_process,
+    peak_bytes,
+    run,
+    split,
+    timed,
+)
+from .list_peers import ImplicitALS, settings_of
+from .peers import Cmfrec, Libmf, MyFM, Smurff, Surprise, tuned_peer
 
 N_MEMBERS, N_FEATURES = 9, 200
 ALS = {"k": 32, "niter": 15, "lambda_": 0.07}
@@ -60,9 +74,16 @@ def theirs(peer, data="ml-1m", with_predict=False, **params):
 
 
 @cache
-def myfm_on_ml_1m():
-    result = theirs(MyFM, rank=32, n_iter=40)
-    return "myFM++ (40 iterations, time x 5)", result and (5 * result[0], result[1])
+def myfm(data, n_iterations=200):
+    """Its label, and its (seconds, RMSE). A shorter run's time is scaled up to 200 iterations."""
+    if not MyFM.installed():
+        return "myFM++", None
+    train, test = split(data)
+    peer, times = tuned_peer("myFM++", data, train), 200 / n_iterations
+    peer.params["n_iter"] = n_iterations
+    seconds, rmse = measure(peer.fit, test)
+    note = "" if times == 1 else f" ({n_iterations} iterations, time x {times:g})"
+    return f"myFM++{note}", (times * seconds, rmse)
 
 
 @cache
@@ -70,20 +91,24 @@ def fitted_blend():
     return blend().fit(split("ml-1m")[0])
 
 
-def default(_):
+def default(options):
     """The default blend's fit. myFM has one thread; its RMSE is that of the iterations run."""
-    yield versus("blend", ours(blend()), *myfm_on_ml_1m(), "25")
+    yield versus("blend", ours(blend()), *myfm("ml-1m", options.myfm_iterations), "25")
 
 
 def small(_):
     """The default blend's fit of ML-100K."""
-    peer = theirs(MyFM, "ml-100k", rank=10, n_iter=200)
-    yield versus("blend", ours(blend(), "ml-100k"), "myFM++", peer, "3")
+    yield versus("blend", ours(blend(), "ml-100k"), *myfm("ml-100k"), "3")
 
 
-def fast(_):
+def fast(options):
     """The fast setting."""
-    yield versus("blend, fast", ours(blend(effort="fast")), *myfm_on_ml_1m(), "100 at .8264")
+    yield versus(
+        "blend, fast",
+        ours(blend(effort="fast")),
+        *myfm("ml-1m", options.myfm_iterations),
+        "100 at .8264",
+    )
 
 
 def gibbs(_):
@@ -184,19 +209,18 @@ def serving(_):
     """The default blend at work."""
     model, (train, test) = fitted_blend(), split("ml-1m")
     top_n = predict = None
-    if Cmfrec.installed():
-        factors = Cmfrec(train, **ALS).fit()
-        factors.model.nthreads = 1  # a second thread makes these short calls slower
-        seen = factors.matrix.tolil().rows
-        seen = [np.array(items, np.int32) for items in seen]
+    if find_spec(ImplicitALS.module):
+        settings = settings_of(ImplicitALS, "ml-1m-random")
+        als = ImplicitALS(train.to_frame(), **settings).fit()
 
         def top_n():
-            return [factors.model.topN(u, n=10, exclude=items) for u, items in enumerate(seen)]
+            with threadpool_limits(als.blas_threads, "blas"):
+                return als.best(als.matrix, np.arange(train.n_users), 10)
 
     if Surprise.installed():
         svd = Surprise(train, algorithm="SVD", random_state=0).fit()
         predict = measure(lambda: svd, test, with_predict=True)
-    yield race("top-10 for all users", model.recommend, "cmfrec's topN", top_n, "2")
+    yield race("top-10 for all users", model.recommend, "implicit's batch call", top_n, "")
     predicted = measure(lambda: model, test, with_predict=True)
     yield versus(f"{len(test):,} predictions", predicted, "Surprise's SVD", predict, "2")
 
@@ -237,6 +261,16 @@ def costs(_):
     yield {"what": "peak memory, reading and fitting", "value": peak, "unit": "MB", "target": 1000}
 
 
+def comparing(_):
+    """The whole of `stagerec compare FILE --report page.html`. The target is 30 seconds."""
+    for pattern in ("ml-100k/u.data", "online-retail/events.*"):
+        with TemporaryDirectory() as folder:
+            options = ["--report", Path(folder, "page.html"), "--jobs", str(THREADS)]
+            command = [sys.executable, "-m", "stagerec", "compare", find(pattern), *options]
+            seconds, _ = timed(partial(subprocess.run, command, check=True, capture_output=True))
+        yield {"data": pattern, "seconds": seconds}
+
+
 def workloads(n_jobs):
     train, _ = split("ml-1m")
     rows = user_rows(train)
@@ -266,4 +300,8 @@ def hardware(_):
 
 if __name__ == "__main__":
     fits = [default, small, fast, gibbs, sgd, als, classics]
-    run(__doc__, [*fits, distances, scoring, serving, reading, costs, hardware])
+    run(
+        __doc__,
+        [*fits, distances, scoring, serving, reading, costs, comparing, hardware],
+        myfm_iterations={"type": int, "default": 200, "help": "on ML-1M; fewer are extrapolated"},
+    )
