@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from . import fitting, model_files, serving, study
+from . import compare, fitting, model_files, serving, study
 from .options import in_flags
 from .output import printable
 
@@ -21,6 +21,7 @@ from .output import printable
 COMMANDS = [
     fitting.demo,
     fitting.evaluate,
+    compare.compare,
     fitting.fit,
     serving.predict,
     serving.recommend,

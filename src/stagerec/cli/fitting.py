@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import stagerec as sr
 
-from . import options, output
+from . import measuring, options, output
 from .options import Run
 
 if TYPE_CHECKING:
@@ -63,8 +63,8 @@ def evaluate(parser: ArgumentParser) -> Run:
     By default a random fifth of the ratings is held out as the test set. Test rows whose
     user or item has no training rating are "cold", and are also reported separately.
 
-    A file without ratings gets StagewiseRanker, and its lists are scored: on each user's last
-    basket if there are timestamps, and otherwise on a random fifth of each user's items.
+    A file without ratings gets StagewiseRanker, and its lists are scored: on the latest fifth
+    if there are timestamps, and otherwise on a random fifth of each user's items.
 
     examples:
       stagerec evaluate clicks.csv --kind buy
@@ -73,32 +73,35 @@ def evaluate(parser: ArgumentParser) -> Run:
       stagerec evaluate ratings.csv --split time --model BayesianMF --param rank=16
     """
     _add_fitting_options(parser)
-    group = parser.add_argument_group("test set")
-    source = group.add_mutually_exclusive_group()
-    source.add_argument("--test", metavar="FILE", help="test ratings; train on all of RATINGS")
-    source.add_argument(
-        "--split",
-        choices=["random", "last", "time", "cold-user", "cold-item"],
-        help="hold out random rows, users' last baskets, the latest rows, or whole users or items",
-    )
-    add = group.add_argument
-    add("--test-size", type=float, default=0.2, metavar="SHARE", help="(default: 0.2)")
+    measuring.add_test_options(parser, measuring.SPLITS)
+    add = parser.add_argument
     add("--split-seed", type=int, default=0, metavar="SEED", help="(default: 0)")
     add("--top-n", type=int, metavar="N", help="also score top-N lists over the whole catalogue")
     output.add_format_option(parser, "table")
 
     def run(args: Namespace) -> None:
+        from ..evaluation.comparison.entrants import for_task
+        from ..evaluation.training import Training
+
         model, data = _model_and_data(args)
         train, test = _split(data, args)
+        training = Training.of_data(train)
+        repeats = training.repeat_rule(test, args.repeats)
+        training.refuse_trained(test, repeats != "none")
+        model = for_task(model, training.precedes(test), repeats, args.kind, args.seed, args.jobs)
+        relevant = {"threshold": args.threshold, "repeats": args.repeats}
         if not isinstance(model, sr.Model):
             n = 10 if args.top_n is None else args.top_n
-            output.write(_list_scores(_fitted(model, train, args), test, n), args.format)
+            output.write(
+                _list_scores(_fitted(model, train, args), test, n, **relevant), args.format
+            )
             return
+        model.lists = model.lists and args.top_n is not None
         errors = sr.evaluate(_fitted(model, train, args), test)
         counts = errors.groupby("rows", sort=False)["count"].first()
         logger.info("test rows: %s", ", ".join(f"{n:,} {kind}" for kind, n in counts.items()))
         if args.top_n is not None:
-            for name, value in sr.top_n_metrics(model, test, args.top_n).items():
+            for name, value in sr.top_n_metrics(model, test, args.top_n, **relevant).items():
                 errors.loc[0, f"{name}@{args.top_n}"] = value
         output.write(_by_model(errors) if args.format == "table" else errors, args.format)
 
@@ -153,15 +156,15 @@ def _model_and_data(args: Namespace) -> tuple[sr.Recommender, Data]:
     return model, events
 
 
-def _list_scores(model: sr.Recommender, test: Data, n: int) -> pd.DataFrame:
+def _list_scores(model: sr.Recommender, test: Data, n: int, **relevant: Any) -> pd.DataFrame:
     """A line for the model, and one for each member that can make lists alone."""
     import pandas as pd
 
     from ..blend.naming import member_names
 
-    # Members know nothing of the kind to predict, so they would be scored on other rows.
-    members = getattr(model, "members_", []) if getattr(model, "kind", None) is None else []
-    scores = pd.DataFrame([sr.top_n_metrics(each, test, n) for each in [model, *members]])
+    members = getattr(model, "members_", [])
+    relevant["kind"] = getattr(model, "kind", None)  # which members know nothing of
+    scores = pd.DataFrame([sr.top_n_metrics(x, test, n, **relevant) for x in [model, *members]])
     scores = scores.add_suffix(f"@{n}")
     scores.insert(0, "model", member_names([model, *members]))
     return scores
@@ -177,28 +180,15 @@ def _size(ratings: Data) -> str:
     return repr(ratings).strip("<>")
 
 
-def _split(ratings: Data, args: Namespace) -> Parts:
-    is_log = isinstance(ratings, sr.Interactions)
-    if args.test is not None:
-        read = options.read_interactions if is_log else options.read_ratings
-        return ratings, read(args.test, args)
-    if args.split == "last" or (args.split is None and is_log and _has_order(ratings)):
-        return sr.last_split(ratings, random_state=args.split_seed)
-    if args.split == "time":
-        return sr.time_split(ratings, args.test_size)
-    splits = {
-        "random": sr.per_user_split if is_log else sr.random_split,
-        "cold-user": sr.cold_user_split,
-        "cold-item": sr.cold_item_split,
-    }
-    return splits[args.split or "random"](ratings, args.test_size, args.split_seed)
+def _split(data: Data, args: Namespace) -> Parts:
+    from ..evaluation.comparison.folds import make_folds
 
-
-def _has_order(events: Data) -> bool:
-    """Whether some user has events at two times."""
-    if events.timestamps is None:
-        return False
-    return bool(events.to_frame().groupby("user")["timestamp"].nunique().max() > 1)
+    if (test := measuring.read_test(data, args)) is not None:
+        return data, test
+    split = args.split or ("random" if isinstance(data, sr.Ratings) else "auto")
+    folds, held_out = make_folds(data, split, args.test_size, None, args.split_seed)
+    logger.info("held out %s", held_out)
+    return folds[0]
 
 
 def _by_model(errors: Any) -> Any:

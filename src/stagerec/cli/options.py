@@ -24,6 +24,7 @@ _FLAGS = {
     "(dayfirst|encoding|scale|unrated)=": r"--\1",
     "(unrated=(?:-?[0-9.e+]+|nan))": r"--\1",
     "(wide|header)=True": r"--\1",
+    "repeats=True": "--repeats",
     "header=False": "--no-header",
     "timestamp=False": "--no-timestamps",
 }
@@ -141,18 +142,22 @@ def add_jobs_option(parser: ArgumentParser) -> None:
 
 
 def make_model(args: Namespace, usual: str = "StagewiseBlend") -> sr.Recommender:
-    wanted = re.sub("[-_]", "", args.model or usual).lower()
-    classes = [getattr(sr, name) for name in dir(sr) if name[0].isupper()]
+    given = {name: x for name in ("effort", "kind") if (x := getattr(args, name))}
+    model = model_class(args.model or usual)(random_state=args.seed, n_jobs=args.jobs)
+    model.set_params(**given | dict(args.param))  # type: ignore[no-untyped-call]
+    return model
+
+
+def model_class(name: str) -> type[sr.Recommender]:
+    wanted = re.sub("[-_]", "", name).lower()
+    classes = [getattr(sr, export) for export in dir(sr) if export[0].isupper()]
     models = [c for c in classes if isinstance(c, type) and issubclass(c, sr.Recommender)]
     models = [kind for kind in models if kind not in (sr.Recommender, sr.Model)]
     for kind in models:
         if kind.__name__.lower() in (wanted, f"stagewise{wanted}"):
-            given = {name: x for name in ("effort", "kind") if (x := getattr(args, name))}
-            model: sr.Recommender = kind(random_state=args.seed, n_jobs=args.jobs)
-            model.set_params(**given | dict(args.param))  # type: ignore[no-untyped-call]
-            return model
+            return kind
     names = ", ".join(kind.__name__ for kind in models)
-    raise ValueError(f"there is no model {args.model!r}; choose one of {names}")
+    raise ValueError(f"there is no model {name!r}; choose one of {names}")
 
 
 def _parameter(text: str) -> tuple[str, object]:

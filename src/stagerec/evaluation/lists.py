@@ -1,7 +1,7 @@
 """The quality of a fitted model's top-N lists, drawn from the whole catalogue."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 import pandas as pd
@@ -25,6 +25,7 @@ def top_n_metrics(
     order: Order = "auto",
     metrics: Sequence[str] | Literal["all"] = USUAL_METRICS,
     repeats: Repeats = "auto",
+    kind: Hashable | None = None,
 ) -> dict[str, float]:
     """Precision, recall, NDCG and more of ``model.recommend`` over the whole catalogue.
 
@@ -47,6 +48,8 @@ def top_n_metrics(
     repeats : "auto" or bool
         Whether an item that the user had in training can be relevant again. "auto" follows the
         model's parameter of that name, and so by default whether people return to items.
+    kind : kind of event, optional
+        Only events of this kind are relevant; by default the kind that the model predicts.
 
     Returns
     -------
@@ -59,7 +62,10 @@ def top_n_metrics(
     data, training, settings = as_data(test), Training.of_model(model), model.parameters()
     if repeats == "auto" and settings.get("repeats", "auto") != "auto":
         repeats = bool(settings["repeats"])
-    relevant = find_relevant(training, data, threshold, repeats, settings.get("kind"))
+    if {"novelty", "diversity"} & set(names) and not model.fitted_state().has_all_users:
+        raise ValueError("novelty and diversity need a model that holds all its training users")
+    kind = settings.get("kind") if kind is None else kind
+    relevant = find_relevant(training, data, threshold, repeats, kind)
     if order != "rating" and settings.get("lists", True) and settings.get("target", "any") != "any":
         _warn_if_not_next(training, data)
     lists = model.recommend(relevant.pairs.users.labels, n, order=order)

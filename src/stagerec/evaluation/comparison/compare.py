@@ -123,7 +123,8 @@ def compare(
 
 
 def _with_usual(entrants: dict[str, Entrant], trials: list[Trial]) -> dict[str, Entrant]:
-    usual = usual_models(all(trial.is_rated for trial in trials), trials[-1].repeats != "none")
+    rated = all(trial.is_rated and trial.settings.kind is None for trial in trials)
+    usual = usual_models(rated, trials[-1].repeats != "none")
     return entrants | {name: model for name, model in usual.items() if name not in entrants}
 
 

@@ -1,6 +1,7 @@
 """What `compare` returns."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -77,6 +78,8 @@ class Comparison:
         n_samples : int, default 3
             The users whose ids, histories and lists are shown.
         """
+        if not isinstance(n_samples, Integral) or n_samples < 0:
+            raise ValueError(f"n_samples must be a whole number of at least 0, got {n_samples!r}")
         leaders = ranked(self.table, "ndcg")["model"].tolist()[:N_SAMPLED_MODELS]
         samples = self.samples.draw(n_samples, leaders, titles)
         page = report.page(self.table, self.method, self.n, self.seconds, self.models, samples)

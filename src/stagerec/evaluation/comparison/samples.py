@@ -10,6 +10,7 @@ from ...core.checks import ColumnLike, as_column
 from ...core.columns import is_frame, named_columns
 from ...core.ids import canonical
 from ...core.names import id_columns, plain
+from ...core.rows import USER
 from ...core.schema import Features
 from ..data import Data, are_picks
 from ..list_metrics import Listed
@@ -41,7 +42,7 @@ class Samples:
             return []
         names = _by_id(self.titles if titles is None else titles)
         listed = next(iter(self.lists.values()))
-        codes = listed.training.schema.users.lookup(listed.pairs.users.labels) + 1
+        codes = listed.training.schema.encode(USER, listed.pairs.users.labels)
         activity = listed.training.picks.counts[codes]
         order = np.argsort(activity, kind="stable")
         order = order[activity[order] > 0] if activity.any() else order
