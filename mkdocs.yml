@@ -9,6 +9,7 @@ nav:
       - Using a fitted model: recommending.md
       - Features and cold start: features.md
       - Data and files: files.md
+      - Evaluating: evaluating.md
       - The command: command.md
       - Scaling: scaling.md
       - Coming from Surprise: surprise.md

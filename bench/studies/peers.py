@@ -217,21 +217,20 @@ TUNINGS = {
         ("reg_all", "n_epochs"),
     ),
 }
-LARGE_DATA_ITERATIONS = 40  # of myFM, while its rank is chosen
+MYFM_RANK_ON_ML_1M = 32  # not tuned, since a fit takes minutes
 
 
 def tuned_peer(label, data, train, again=False):
     """A peer for `train`, with the settings that did best on a tenth of `data`'s training part."""
     tuning = TUNINGS[label]
-    fixed, start = tuning.fixed, tuning.start
     if tuning.peer is MyFM and data == "ml-1m":
-        fixed, start = {"n_iter": LARGE_DATA_ITERATIONS}, {"rank": 32}
+        return MyFM(train, **tuning.fixed, rank=MYFM_RANK_ON_ML_1M)
 
     def score(settings):
         rest, held = sr.random_split(split(data)[0], 0.1)
-        return -error(tuning.peer(rest, **fixed, **settings).fit(), held)
+        return -error(tuning.peer(rest, **tuning.fixed, **settings).fit(), held)
 
-    settings = tuned(data, label, tuning.ladders, start, score, tuning.coupled, again)
+    settings = tuned(data, label, tuning.ladders, tuning.start, score, tuning.coupled, again)
     return tuning.peer(train, **tuning.fixed, **settings)
 
 
