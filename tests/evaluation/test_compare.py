@@ -153,6 +153,12 @@ def test_a_user_without_a_list_scores_zero_and_faults_are_told():
 LISTS = TEST.to_frame()[["user", "item"]].assign(rank=range(len(TEST)))
 
 
+def test_lists_that_are_too_good_or_find_nothing_are_questioned():
+    assert "Did it see the test?" in repr(sr.compare({"x": LISTS}, TRAIN, test=TEST))
+    foreign = TEST.to_frame().eval("item = item + 1000")
+    assert "ids may not match" in sr.compare(sr.Popularity(), TRAIN, test=foreign).verdict
+
+
 @pytest.mark.parametrize(
     ("entrant", "message"),
     [
@@ -164,6 +170,7 @@ LISTS = TEST.to_frame()[["user", "item"]].assign(rank=range(len(TEST)))
         (LISTS.assign(user=LISTS["user"] + 10**6), "do the ids match"),
         (LISTS.assign(item=LISTS["item"] + 10**6), "do the ids match"),
         (LISTS.drop(columns="rank"), "need a column rank"),
+        (LISTS.rename(columns={"rank": "score"}), "name the column prediction"),
         (sr.EASE, "must be a model"),
     ],
 )
@@ -183,6 +190,7 @@ def test_results_that_cannot_be_measured_are_refused(entrant, message):
         ({"split": lambda data: data.to_frame()}, "must return"),
         ({"threshold": 6}, "reaches the threshold"),
         ({"repeats": "yes"}, "repeats must be"),
+        ({"data": TRAIN, "test": TEST.to_frame().eval("rating = 20 * rating")}, "training scale"),
         ({"n": 0}, "n must be"),
         ({"data": "ratings.csv"}, "read_ratings"),
     ],

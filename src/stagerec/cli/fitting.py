@@ -87,7 +87,7 @@ def evaluate(parser: ArgumentParser) -> Run:
         train, test = _split(data, args)
         training = Training.of_data(train)
         repeats = training.repeat_rule(test, args.repeats)
-        training.refuse_trained(test, repeats != "none")
+        training.check_test(test, repeats != "none")
         model = for_task(model, training.precedes(test), repeats, args.kind, args.seed, args.jobs)
         relevant = {"threshold": args.threshold, "repeats": args.repeats}
         if not isinstance(model, sr.Model):

@@ -35,7 +35,7 @@ def ndcg(model: Model, ratings: RatingsLike, k: int = 10) -> float:
     """
     check_counts(k=k)
     ratings = as_ratings(ratings)
-    Training.of_model(model).refuse_trained(ratings)
+    Training.of_model(model).check_test(ratings)
     scores = model.predict_scores(ratings)
     values, scale = ratings.values, model.fitted_state().schema.rating_scale()
     gain = gains(values, min(scale.low, values.min()), max(scale.high, values.max()))

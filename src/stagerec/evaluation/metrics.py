@@ -46,7 +46,7 @@ def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
         Kinds without rows are left out. A blend comes first, followed by each of its members.
     """
     test, state = as_ratings(test), model.fitted_state()
-    Training.of_model(model).refuse_trained(test)
+    Training.of_model(model).check_test(test)
     users, items = test.users.labels[test.user_codes], test.items.labels[test.item_codes]
     predictions = [(type(model).__name__, model.predict(users, items, test.timestamps))]
     if isinstance(model, Blend):

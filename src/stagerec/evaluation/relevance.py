@@ -44,7 +44,7 @@ def find_relevant(
 ) -> Relevant:
     """Every picked pair is relevant, unless its rating or total count is under the threshold."""
     events, rule = as_interactions(test), training.repeat_rule(test, repeats)
-    training.refuse_trained(test, rule != "none")
+    training.check_test(test, rule != "none")
     if threshold is not None and not (isinstance(threshold, Real) and np.isfinite(threshold)):
         raise ValueError(f"threshold must be a number, got {threshold!r}")
     if threshold is None and events.ratings is not None and training.schema.scale is not None:

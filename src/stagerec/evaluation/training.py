@@ -75,21 +75,40 @@ class Training:
         latest[np.isnan(latest)] = np.fmax.reduce(latest)
         return bool(np.mean(test.timestamps < latest[self.codes(test)[0]]) <= EARLY_SHARE)
 
-    def refuse_trained(self, test: Data, repeats: bool = False) -> None:
-        """Refuse test rows that are training rows too. A later event of a pair is a new row."""
-        events, cells = as_interactions(test), self.cells(test)
+    def check_test(self, test: Data, repeats: bool = False) -> None:
+        """Refuse a test part on which any score would be wrong."""
+        events = as_interactions(test)
+        self._refuse_other_scale(events)
+        self._refuse_trained(events, repeats)
+
+    def _refuse_other_scale(self, test: Interactions) -> None:
+        scale = self.schema.scale
+        if (
+            scale is None
+            or test.ratings is None
+            or min(len(test), len(self.log.indices)) < MIN_ROWS
+        ):
+            return
+        if scale.low < scale.high and not scale.low <= np.nanmedian(test.ratings) <= scale.high:
+            raise ValueError(
+                f"most test ratings lie outside the training scale, {scale.low:g} to {scale.high:g}"
+            )
+
+    def _refuse_trained(self, test: Interactions, repeats: bool) -> None:
+        """A later event of a pair is a new row."""
+        cells = self.cells(test)
         if not among(cells, self.log).any():
             return
-        trained = self._same_events(events, cells, repeats)
-        if events.ratings is not None and self.schema.scale is not None:
-            values = self.schema.scale.standardize(events.ratings)
-            same = self._same_ratings(cells, values, _times(events))
+        trained = self._same_events(test, cells, repeats)
+        if test.ratings is not None and self.schema.scale is not None:
+            values = self.schema.scale.standardize(test.ratings)
+            same = self._same_ratings(cells, values, _times(test))
             trained = np.where(np.isnan(values), trained, same)
         if trained.any():
             row = trained.argmax()
             user = test.users.labels.item(test.user_codes[row])
             item = test.items.labels.item(test.item_codes[row])
-            may_repeat = events.ratings is None and events.timestamps is None and not repeats
+            may_repeat = test.ratings is None and test.timestamps is None and not repeats
             raise ValueError(
                 f"{trained.sum():,} of the {len(test):,} test rows are training rows too, such as "
                 f"user {user!r} with item {item!r}, so any score would be wrong; split the data "
@@ -112,10 +131,10 @@ class Training:
         if self.schema.kinds is not None and events.kinds is not None:
             ours.append(log.filled("kinds") - 1)
             theirs.append(self.schema.kinds.lookup(events.kinds.labels)[events.kind_codes])
-        dated = _rows_among([*theirs, _times(events)], [*ours, log.filled("times")])
+        dated = rows_among([*theirs, _times(events)], [*ours, log.filled("times")])
         dated &= events.timestamps is not None
         lacks_time = np.isnan(log.filled("times")) | (events.timestamps is None)
-        undated = _rows_among(theirs, [key[lacks_time] for key in ours])
+        undated = rows_among(theirs, [key[lacks_time] for key in ours])
         # Without times a repeat looks like a training row, but a test is never repeats alone.
         if repeats and not (undated.all() and len(cells) >= MIN_ROWS):
             return dated
@@ -132,5 +151,5 @@ def _times(events: Events) -> Doubles:
     return np.full(len(events), np.nan) if events.timestamps is None else events.timestamps
 
 
-def _rows_among(columns: list[Array], known: list[Array]) -> Mask:
+def rows_among(columns: list[Array], known: list[Array]) -> Mask:
     return pd.MultiIndex.from_arrays(columns).isin(pd.MultiIndex.from_arrays(known))

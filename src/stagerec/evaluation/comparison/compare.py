@@ -124,7 +124,8 @@ def compare(
 
 def _with_usual(entrants: dict[str, Entrant], trials: list[Trial]) -> dict[str, Entrant]:
     rated = all(trial.is_rated and trial.settings.kind is None for trial in trials)
-    usual = usual_models(rated, trials[-1].repeats != "none")
+    last = trials[-1]
+    usual = usual_models(rated, last.repeats != "none", last.settings.item_features is not None)
     return entrants | {name: model for name, model in usual.items() if name not in entrants}
 
 

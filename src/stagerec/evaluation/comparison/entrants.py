@@ -12,6 +12,7 @@ from ...blend.stagewise_blend import StagewiseBlend
 from ...core.columns import Frame, is_frame
 from ...core.interactions import as_interactions
 from ...members.ranking.als import ImplicitALS
+from ...members.ranking.content import ContentModel
 from ...members.ranking.ease import EASE
 from ...members.ranking.neighbours import ItemNeighbours
 from ...members.ranking.own_history import OwnHistory
@@ -61,14 +62,18 @@ def has_ratings(data: Data) -> bool:
     return ratings is not None and bool(np.nanmin(ratings) < np.nanmax(ratings))
 
 
-def usual_models(rated: bool, repeats: bool) -> dict[str, Entrant]:
+def usual_models(rated: bool, repeats: bool, has_content: bool) -> dict[str, Entrant]:
     """The default model, and the baselines that it should beat."""
     models: list[Recommender] = [StagewiseBlend() if rated else StagewiseRanker()]
     if rated:
         models += [RegularizedSVD(lists=False), BiasBaseline(lists=False)]
         models += [ItemAverage(damping=DAMPING, lists=False)]
     models += [EASE(), ImplicitALS(), ItemNeighbours(), Popularity()]
-    return named([*models, OwnHistory()] if repeats else models)
+    if repeats:
+        models.append(OwnHistory())
+    if has_content:
+        models.append(ContentModel())
+    return named(models)
 
 
 def for_task(

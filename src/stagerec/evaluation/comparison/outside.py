@@ -29,7 +29,7 @@ _MEANINGS = {
 
 
 def read_results(results: Results) -> pd.DataFrame:
-    """Columns user, item, and either rank (from 1) or prediction."""
+    """Columns user, item, and prediction or rank (from 1). Scores that gave the ranks stay."""
     if not isinstance(results, str | PathLike):
         meaning, chosen = _choose(named_columns(results)[0])
         return _checked(meaning, **frame_columns(results, **chosen))
@@ -87,4 +87,5 @@ def _checked(meaning: str, user: ColumnLike, item: ColumnLike, rating: ColumnLik
         return pairs.assign(prediction=values)
     refuse_rows(repeated, "this item is in the user's list already")
     ranks = coded.groupby("user")["value"].rank(method="first", ascending=meaning == "rank")
+    pairs[meaning] = values
     return pairs.assign(rank=ranks.astype(int))

@@ -14,6 +14,7 @@ from ...core.arrays import Codes, Doubles
 from ...core.interactions import as_interactions
 from ...core.ratings import Ratings, as_ratings
 from ...core.rows import USER
+from ...core.scales import MIN_ROWS
 from ...core.schema import Features
 from ...members.ranking.base import left_out
 from ...members.rating.base import Model
@@ -21,7 +22,7 @@ from ...serving.recommender import Recommender
 from ..data import Data
 from ..list_metrics import Listed
 from ..relevance import Relevant, find_relevant
-from ..training import Repeats, Training, among
+from ..training import Repeats, Training, among, rows_among
 from .entrants import Entrant, for_task, has_ratings
 from .groups import ALL, USER_GROUPS, groups_of
 from .outside import predictions_for, read_results
@@ -58,7 +59,7 @@ class Trial:
         self.train, self.test, self.settings, self.tally = train, test, settings, tally
         self.training = Training.of_data(train)
         self.repeats = self.training.repeat_rule(test, settings.repeats)
-        self.training.refuse_trained(test, self.repeats != "none")
+        self.training.check_test(test, self.repeats != "none")
         self.is_next = self.training.precedes(test)
         self.is_rated = has_ratings(train) and as_interactions(test).ratings is not None
 
@@ -117,6 +118,13 @@ class Trial:
         listed = Listed(results, n, relevant, self.training)
         if not (listed.items.any() or listed.is_hit.any()):
             raise ValueError("no list joins a tested user to a known item; do the ids match?")
+        if _are_all_tested(results, self.test):
+            if "score" in results:
+                raise ValueError(
+                    "only test pairs have a score, which would flatter any list; if these are "
+                    "predicted ratings, name the column prediction"
+                )
+            outcome.notes.append(f"{name}: every listed item is a test pair. Did it see the test?")
         n_users = relevant.pairs.n_users
         lengths = np.bincount(listed.users, minlength=n_users)
         users = self.training.schema.encode(USER, listed.frame["user"]).astype(np.int64)
@@ -158,6 +166,13 @@ class Trial:
                 self.tally.add(name, group, metric, users, values, np.ones(len(users)))
             if group == ALL:
                 outcome.by_user.append(pd.DataFrame(metrics, users))
+
+
+def _are_all_tested(results: pd.DataFrame, test: Data) -> bool:
+    given = [test.users.lookup(results["user"]), test.items.lookup(results["item"])]
+    return len(results) >= MIN_ROWS and bool(
+        rows_among(given, [test.user_codes, test.item_codes]).all()
+    )
 
 
 @contextmanager

@@ -40,12 +40,15 @@ def verdict(table: pd.DataFrame, metric: str, n: int) -> tuple[str, str]:
     name, shown = best["model"], label(metric) + ("" if is_error else f"@{n}")
     does = "predicts ratings best" if is_error else "makes the best lists"
     figure = f"{shown} of {number(best['value'])}"
+    if not is_error and best["value"] == 0:
+        cause = "The test items may all be new, or their ids may not match the training part's."
+        return "No list holds a relevant item.", cause
     if not others:
         return f"{name} has an {figure}.", "There is no other model to compare it with."
     if best["users"] < LEAST_USERS:
         return (
             f"Too few users to tell which model {does}.",
-            f"{name} leads with an {figure}, but on only {best['users']} users.",
+            f"{name} leads with an {figure}, but the test has only {best['users']}.",
         )
     # A gap is the other model's value less the leader's.
     close = [row for row in others if row["gap_low"] <= 0 <= row["gap_high"]]
