@@ -138,4 +138,7 @@ def _is_closed_pipe(error: Exception) -> bool:
 def _one_line(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
-    return in_flags(" ".join(str(error).splitlines())) or "out of memory"
+    message = in_flags(" ".join(str(error).splitlines()))
+    if isinstance(error, MemoryError):
+        return f"out of memory: {message}" if message else "out of memory"
+    return message

@@ -8,7 +8,7 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.checks import RowError
+from ..core.checks import RowError, check_memory
 from ..core.wide import SUMMARY
 from .fields import MAX_LINE_BYTES, Body, tokenize
 from .header import Expected, find_header
@@ -16,6 +16,7 @@ from .layout import COMMENTS, find_dialect, with_standard_quotes
 from .table import Table
 
 _HEAD_LINES = 200
+_BYTES_PER_CELL, _BYTES_PER_ROW = 5, 50
 
 
 def parse_delimited(text: bytes, expected: Expected) -> Table:
@@ -27,6 +28,8 @@ def parse_delimited(text: bytes, expected: Expected) -> Table:
         if not head:
             raise RowError(1, f"the line is longer than the limit of {MAX_LINE_BYTES:,} bytes")
     dialect, rows, width = find_dialect(head.decode(), expected.min_width)
+    n_rows = len(text) * len(rows) // len(head)  # short rows take far more than their text
+    check_memory(n_rows * (_BYTES_PER_CELL * width + _BYTES_PER_ROW), f"reading {n_rows:,} rows")
     names, start = find_header(rows, width, expected)
     above = head.splitlines(keepends=True)[:start]
     body = Body(text, sum(map(len, above)), start + 1)
