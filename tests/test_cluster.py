@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import stagerec as sr
-from stagerec.core.threads import run_jobs, threads
+from stagerec.core.threads import run_jobs, team_size, threads
 
 distributed = pytest.importorskip("distributed")
 
@@ -56,15 +56,10 @@ def test_the_result_survives_the_death_of_a_worker(client):
 
 
 def test_a_job_has_the_cores_and_the_memory_of_its_worker(client):
-    def team_size(_):
-        from stagerec.core import threads
-
-        return threads._team.get().size
-
     with joblib.parallel_config(backend="dask"), threads(16):
-        assert list(run_jobs(team_size, [0, 1])) == [1, 1]
+        assert list(run_jobs(team_size, [-1, -1])) == [1, 1]
         limit = min(
             client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit).values()
         )
         with pytest.raises(ValueError, match="this Dask worker may use"):
-            list(run_jobs(team_size, [0, 1], n_bytes=limit + 1))
+            list(run_jobs(team_size, [-1, -1], n_bytes=limit + 1))

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 import stagerec as sr
 from stagerec.core import blas, limits
 from stagerec.core.checks import check_memory
-from stagerec.core.threads import run, run_jobs, threads
+from stagerec.core.threads import run, run_jobs, team_size, threads
 
 
 def blas_counts(_=None):
@@ -23,11 +23,6 @@ def on_new_thread(function):
     thread = threading.Thread(target=function)
     thread.start()
     return thread
-
-
-def team_size(n_jobs=-1):
-    with threads(n_jobs):
-        return sys.modules["stagerec.core.threads"]._team.get().size
 
 
 def test_overlapping_calls_leave_blas_as_it_was():
@@ -84,7 +79,7 @@ def test_a_process_of_joblib_takes_its_share():
 @pytest.mark.parametrize("backend", ["multiprocessing", "loky"])
 def test_a_blend_is_the_same_on_processes(backend):
     ratings = sr.datasets.make_ratings(200, 100, 6000)
-    model = sr.StagewiseBlend(max_stages=2, random_state=0, n_jobs=2)
+    model = sr.StagewiseBlend(max_stages=2, lists=False, random_state=0, n_jobs=2)
     with joblib.parallel_config(backend, max_nbytes=1000):
         spread = model.fit(ratings).predict(ratings)
     assert_array_equal(spread, model.fit(ratings).predict(ratings))
@@ -108,6 +103,14 @@ def test_the_tightest_limit_is_named(monkeypatch):
     monkeypatch.setattr(limits, "_container_limits", lambda: [10**9])
     with pytest.raises(ValueError, match=r"2.00 GB, but this container allows 1.00 GB"):
         check_memory(2e9, "this")
+
+
+def test_threads_count_against_ulimit(monkeypatch):
+    monkeypatch.setattr(limits, "_machine_cores", lambda: 64)
+    monkeypatch.setattr(limits, "_process_room", lambda: [1_100_000_000])
+    assert team_size(-1) == 2
+    with pytest.raises(ValueError, match=r"fitting Constant .*ulimit"):
+        sr.Constant(n_jobs=8).fit(sr.Ratings([1], [1], [1]))
 
 
 @pytest.mark.skipif(sys.platform != "linux" or "ASAN_OPTIONS" in os.environ, reason="ulimit -v")

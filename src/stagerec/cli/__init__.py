@@ -55,6 +55,7 @@ class _Formatter(logging.Formatter):
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit code."""
     args = _parse(sys.argv[1:] if arguments is None else arguments)
+    _spare_address_space()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     logger, handler = logging.getLogger("stagerec"), logging.StreamHandler()
@@ -101,6 +102,15 @@ def _stdin_as_file(args: argparse.Namespace) -> Iterator[None]:
             yield
         except ValueError as error:
             raise ValueError(str(error).replace(path, "standard input")) from None
+
+
+def _spare_address_space() -> None:
+    """Under `ulimit -v`, keep Arrow from its own allocator, which reserves a gigabyte at once."""
+    if sys.platform == "linux":
+        import resource
+
+        if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
+            os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:

@@ -60,9 +60,9 @@ def check_counts(**counts: int) -> None:
             raise ValueError(f"{name} must be a whole number of at least 1, got {count!r}")
 
 
-def check_memory(n_bytes: float, job: str) -> None:
+def check_memory(n_bytes: float, job: str, n_threads: int = 0) -> None:
     """Refuse a job that needs more memory than the machine, container or process allows."""
-    usable, limit = usable_memory()
+    usable, limit = usable_memory(n_threads)
     if n_bytes > usable:
         raise ValueError(
             f"{job} needs about {n_bytes / 1e9:.2f} GB, but {limit} {usable / 1e9:.2f} GB"

@@ -14,6 +14,9 @@ from joblib.parallel import get_active_backend
 if TYPE_CHECKING:
     from distributed import Worker
 
+# The addresses that a thread takes for its stack, its heap and BLAS. Little of that is ever
+# touched, so it counts only under ulimit, where OpenBLAS would abort or hang for want of it.
+_THREAD_BYTES = 250_000_000
 _machine_cores = cache(joblib.cpu_count)  # which heeds affinity and a container's quota
 
 
@@ -27,6 +30,13 @@ def dask_worker() -> "Worker | None":
 
 
 def usable_cores() -> int:
+    """This call's share of the cores, but under `ulimit -v` no more than half its room holds."""
+    return min(
+        [_shared_cores(), *(max(room // (2 * _THREAD_BYTES), 1) for room in _process_room())]
+    )
+
+
+def _shared_cores() -> int:
     """All the cores, or this call's share of them under joblib or Dask."""
     if worker := dask_worker():
         return max(worker.state.nthreads // max(worker.state.executing_count, 1), 1)
@@ -50,11 +60,13 @@ def count_threads(n_jobs: int, n_cores: int) -> int:
     return n_jobs if n_jobs > 0 else max(n_cores + 1 + n_jobs, 1)
 
 
-def usable_memory() -> tuple[int, str]:
-    """The bytes that the tightest limit allows, and the words for that limit."""
+def usable_memory(n_threads: int = 0) -> tuple[int, str]:
+    """The bytes that the tightest limit leaves beside these threads, and its name in words."""
     limits = [(int(psutil.virtual_memory().total), "this machine has")]
     limits += [(limit, "this container allows") for limit in _container_limits()]
-    limits += [(room, "the limit of this process (ulimit) leaves") for room in _process_room()]
+    for room in _process_room():
+        left = max(room - n_threads * _THREAD_BYTES, 0)
+        limits.append((left, "the limit of this process (ulimit) leaves"))
     if (worker := dask_worker()) and (limit := worker.memory_manager.memory_limit):
         limits.append((limit, "this Dask worker may use"))
     return min(limits)

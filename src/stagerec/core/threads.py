@@ -42,14 +42,19 @@ class _Team:
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
 
 
-@contextmanager
-def threads(n_jobs: int | None, stop: _Stop | None = None) -> Iterator[None]:
-    """Let `run` use `n_jobs` threads, counted as in scikit-learn.
+def team_size(n_jobs: int | None) -> int:
+    """The threads that `n_jobs` stands for, counted as in scikit-learn.
 
     -1 is all the cores that this call may use, which inside another call or a worker is its share.
     """
-    outer = _team.get() or _Team(usable_cores())
-    size = count_threads(n_jobs or configured_jobs() or 1, outer.size)
+    outer = _team.get()
+    return count_threads(n_jobs or configured_jobs() or 1, outer.size if outer else usable_cores())
+
+
+@contextmanager
+def threads(n_jobs: int | None, stop: _Stop | None = None) -> Iterator[None]:
+    """Let `run` use `n_jobs` threads; see `team_size`."""
+    outer, size = _team.get() or _Team(), team_size(n_jobs)
     pool = ThreadPoolExecutor(max(size - 1, 1), initializer=limit_new_thread)
     with single_threaded_blas(), pool:
         token = _team.set(_Team(size, pool, stop or outer.stop))

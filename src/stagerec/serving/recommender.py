@@ -17,7 +17,7 @@ from ..core.pairs import pair_columns
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
 from ..core.rows import ITEM, USER
 from ..core.schema import Features
-from ..core.threads import threads
+from ..core.threads import team_size, threads
 from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
 from ..storage.files import write_model
@@ -66,7 +66,7 @@ class Recommender(Learner):
         check_params(self)
         log = as_interactions(events)
         needed = self.bytes_needed(len(log), log.n_users + log.n_items)
-        check_memory(needed, f"fitting {type(self).__name__} to {log}")
+        check_memory(needed, f"fitting {type(self).__name__} to {log}", team_size(self.n_jobs))
         schema, data = encode_training(log, user_features, item_features, self.feature_forms())
         context = FitContext(schema, data, draw_seed(self.random_state), n_bytes=needed)
         with threads(self.n_jobs):
