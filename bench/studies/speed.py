@@ -233,7 +233,7 @@ def reading(_):
             frame = sr.datasets.make_ratings(n // 150, 10_000, n).to_frame()
             frame.astype(int).to_csv(path, index=False)
             read, read_csv = partial(sr.read_ratings, path), partial(pd.read_csv, path)
-            yield race(f"{n:,} rows", read, "pandas.read_csv", read_csv, "0.33")
+            yield race(f"{n:,} rows", read, "pandas.read_csv", read_csv, "0.4")
 
 
 def peak_of_fit():

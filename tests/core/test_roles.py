@@ -97,6 +97,10 @@ def test_pivot_tables(tmp_path, index, columns, values):
         assert ratings.to_frame().sort_values(["user", "item"]).to_dict("list") == EXPECTED
 
 
+def test_an_item_may_be_called_time(read):
+    assert read("user,Time,Up\n1,3,4\n", wide=True)["item"] == ["Time", "Up"]
+
+
 def test_the_margins_of_a_pivot_table_are_refused():
     with pytest.raises(ValueError, match="'All' is a summary"):
         sr.Ratings.from_frame(

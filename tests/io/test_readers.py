@@ -63,6 +63,7 @@ def test_layouts(write, text):
         ("7,8,9\n1,10,3.5\n2,20,4", {"header": True, "user": 0, "item": 1, "rating": 2}),
         ("user,item,rating,date\n1,10,3.5,?\n2,20,4,", {"timestamp": False}),
         (",10,20,30\n1,3.5,,\n2,NA,4,", {"wide": True}),
+        ("Sum of rating,Column Labels,\nRow Labels,10,20\n1,3.5,\n2,,4", {"wide": True}),
         ("1,10,3.5\n2,20,4".encode("utf-32-le"), {"encoding": "utf-32-le"}),
     ],
 )
@@ -171,6 +172,12 @@ def test_pairs_keep_every_row(write):
 )
 def test_features(write, text, expected):
     assert sr.read_features(write(text)).to_dict() == expected
+
+
+def test_saved_row_numbers_are_ids_only_if_named(write):
+    with pytest.raises(ValueError, match=r"row numbers.*id="):
+        sr.read_features(write(",genre\n1,a\n0,b\n"))
+    assert sr.read_features(write(",genre\n1,a\n0,b\n"), id=0).index.tolist() == [1, 0]
 
 
 def test_repeated_feature_ids_are_refused(write):

@@ -41,10 +41,10 @@ def is_distinct(column: ColumnLike) -> bool:
     return n_distinct(column) == len(as_cells(column, "id"))
 
 
-def are_row_numbers(column: ColumnLike) -> bool:
-    """Whether a column holds 0 to n - 1 or 1 to n, in any order."""
+def are_row_numbers(column: ColumnLike, starts: Sequence[int] = (0, 1)) -> bool:
+    """Whether a column counts up from one of `starts`, in any order."""
     numbers = np.sort(parse_numbers(as_cells(column, "id")))
-    return any(np.array_equal(numbers, np.arange(len(numbers)) + start) for start in (0, 1))
+    return any(np.array_equal(numbers, np.arange(len(numbers)) + start) for start in starts)
 
 
 def one_row_for_each_id(

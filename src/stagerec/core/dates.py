@@ -35,6 +35,8 @@ def parse_dates(cells: Cells, dayfirst: bool) -> Doubles:
     """Datetimes and written dates as epoch seconds, with NaN for any other cell."""
     if cells.dtype.kind == "M":
         return np.asarray((np.asarray(cells) - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
+    if cells.dtype.kind != "O":
+        return np.full(len(cells), np.nan)
     read_day = cache(partial(_read_day, dayfirst=dayfirst))
     blocks = (_texts(cells[start : start + _BLOCK]) for start in range(0, len(cells), _BLOCK))
     return np.concatenate([[], *(_parse_block(block, read_day) for block in blocks)])

@@ -38,7 +38,7 @@ _USUAL_NAMES = {
         "timestamp(ms|s)?|ts|unix(review)?time",
         "datetime|(rated|created|reviewed)(at|on)|(rating|review)(date|time)|daterated|date",
         f"({_ACTION})(date|time|datetime|timestamp|ts)|(purchas|order|play|view|click|watch)ed(at|on)",
-        "time",
+        "last(watch|play|view|visit|click|purchase)(ed)?(dt|date|time|at)?|tdat|dt|time",
     ],
     "kind": ["(event|action|interaction|behaviou?r|activity)(type|kind|name)?", "kind"],
     "count": [

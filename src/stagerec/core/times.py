@@ -1,5 +1,7 @@
 """Timestamps, as seconds since 1970 in UTC."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -28,36 +30,35 @@ def as_timestamps(values: ColumnLike, dayfirst: bool | None = None) -> Doubles:
 def as_optional_timestamps(values: ColumnLike, dayfirst: bool | None = None) -> Doubles:
     """The same, where a gap is an unknown time and becomes NaN."""
     cells = as_cells(values, "timestamp")
-    if cells.dtype.kind == "M" or holds_words(cells):
-        readers = [lambda cells: _from_dates(cells, dayfirst), _from_numbers]
-    else:
-        readers = [_from_numbers, lambda cells: _from_dates(cells, dayfirst)]
-    seconds = readers[0](cells)
+    from_dates = partial(_from_dates, dayfirst=dayfirst)
+    # Either would be slow on a long column of the other kind.
+    first, second = (
+        (from_dates, _from_numbers) if holds_words(cells) else (_from_numbers, from_dates)
+    )
+    seconds = first(cells)
     if (unread := np.isnan(seconds)).any():
         unread[unread] = ~find_gaps(cells[unread])
     if unread.any():
-        seconds[unread] = readers[1](cells)[unread]
-    if unread.any() or _any_too_large(seconds):
-        invalid = (unread & np.isnan(seconds)) | (abs(seconds) >= _LARGEST_SECONDS)
+        seconds[unread] = second(cells)[unread]
         cause = f"the timestamp {{}} is not a date or an epoch time; {_IGNORE}"
-        refuse_rows(invalid, cause, cells)
+        refuse_rows(unread & np.isnan(seconds), cause, cells)
     return seconds
 
 
 def _from_numbers(cells: Cells) -> Doubles:
     numbers = parse_numbers(cells)
-    if (dates := _from_digits(numbers)) is not None:
+    low, high = extremes(numbers)
+    if (dates := _from_digits(numbers, low, high)) is not None:
         return dates
-    for _ in ("milliseconds", "microseconds", "nanoseconds"):
-        if not _any_too_large(numbers):
-            break
-        numbers[abs(numbers) >= _LARGEST_SECONDS] /= 1000
+    if max(-low, high) >= _LARGEST_SECONDS:
+        for _ in ("milliseconds", "microseconds", "nanoseconds"):
+            numbers[abs(numbers) >= _LARGEST_SECONDS] /= 1000
+        numbers[abs(numbers) >= _LARGEST_SECONDS] = np.nan
     return numbers
 
 
-def _from_digits(numbers: Doubles) -> Doubles | None:
+def _from_digits(numbers: Doubles, low: float, high: float) -> Doubles | None:
     """A column like 20240131 or 20240131093000 as seconds, or None if any number is not such."""
-    low, high = extremes(numbers)
     for n_digits, layout in _DIGIT_DATES.items():
         year = 10 ** (n_digits - 4)
         if 1900 * year < low <= high < 2100 * year and not (numbers % 1 > 0).any():
@@ -79,8 +80,3 @@ def _from_dates(cells: Cells, dayfirst: bool | None) -> Doubles:
     if order is None:
         refuse_rows(np.isfinite(seconds) & (seconds != parse_dates(cells, True)), cause, cells)
     return seconds
-
-
-def _any_too_large(seconds: Doubles) -> bool:
-    low, high = extremes(seconds)
-    return max(-low, high) >= _LARGEST_SECONDS

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from .checks import ColumnLike, RowError, as_cells
 from .names import Names, chosen_columns, is_id_name, is_unnamed, plain, usual_columns
-from .numbers import as_numbers, holds_words, is_blank
+from .numbers import as_numbers, holds_words, is_blank, parse_numbers
 from .roles import Choices, only_match
 
+_LEAST_TIME = 10_000
 SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
 
 
@@ -50,11 +51,12 @@ def wide_ids(
     names: Names, columns: Sequence[ColumnLike], chosen: Choices
 ) -> tuple[str, int | None, int | None]:
     """Whether the rows are users or items, the column of their ids, and that of their times."""
-    return *_row_ids(names, columns, chosen), _time_column(names, chosen)
+    time = _time_column(names, columns, chosen)
+    return *_row_ids(names, columns, chosen, time), time
 
 
 def _row_ids(
-    names: Names, columns: Sequence[ColumnLike], chosen: Choices
+    names: Names, columns: Sequence[ColumnLike], chosen: Choices, time: int | None
 ) -> tuple[str, int | None]:
     for role in ("user", "item"):
         if (choice := chosen[role]) is False:
@@ -62,9 +64,8 @@ def _row_ids(
         if choice is not None:
             return role, only_match(names, role, chosen_columns(names, choice), choice)
     # Only the first column can hold the ids unasked: an item may be called "Player" or "Film".
-    times = usual_columns(names, "timestamp")
     start = max(_n_indexes(names) - 1, 0)
-    first, *others = [k for k in range(start, len(names)) if k not in times] or [0]
+    first, *others = [k for k in range(start, len(names)) if k != time] or [0]
     if is_unnamed(names[first]) and others:
         name = names[others[0]]
         usual = usual_columns([name], "user") or plain(name) == "id" or is_id_name(name)
@@ -79,12 +80,15 @@ def _n_indexes(names: Names) -> int:
     return len(list(takewhile(is_unnamed, names)))
 
 
-def _time_column(names: Names, chosen: Choices) -> int | None:
+def _time_column(names: Names, columns: Sequence[ColumnLike], chosen: Choices) -> int | None:
     choice = chosen.get("timestamp", False)
     if choice is not None and choice is not False:
         return only_match(names, "timestamp", chosen_columns(names, choice), choice)
-    # Forms put the time of each response before the ratings. Later on, "Time" is a title.
-    return next(iter(usual_columns(names[:3], "timestamp")), None)
+    # Forms have the time of each response. With small numbers below it, "Time" is a title.
+    for k in usual_columns(names, "timestamp"):
+        if not (abs(parse_numbers(as_cells(columns[k], "timestamp"))) < _LEAST_TIME).any():
+            return k
+    return None
 
 
 def _filled_cells(name: object, column: ColumnLike) -> tuple[NDArray[np.intp], NDArray[np.float64]]:

@@ -32,9 +32,8 @@ def parse_delimited(text: bytes, expected: Expected) -> Table:
     check_memory(n_rows * (_BYTES_PER_CELL * width + _BYTES_PER_ROW), f"reading {n_rows:,} rows")
     names, start = find_header(rows, width, expected)
     above = head.splitlines(keepends=True)[:start]
-    body = Body(text, sum(map(len, above)), start + 1)
-    if names is not None and re.search(rb"[A-Za-z]", above[-1]):
-        body = body.replace(b"\n" + above[-1], b"\n\n")  # joined files repeat their header
+    has_words = names is not None and re.search(rb"[A-Za-z]", above[-1])
+    body = Body(text, sum(map(len, above)), start + 1, above[-1] if has_words else b"")
     columns, lines, notes = tokenize(body, dialect, width, COMMENTS)
     if skipped := [k + 1 for k in rows if k < start][: -1 if names else None] + list(notes):
         logging.getLogger("stagerec").info("skipped titles or comments on lines %s", skipped[:20])

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from csv import Error as CsvError
 from dataclasses import dataclass
@@ -32,6 +32,7 @@ class Body:
     text: bytes
     start: int = 0
     first_line: int = 1
+    header: bytes = b""  # its line, which files that were joined repeat
 
     def __contains__(self, part: bytes) -> bool:
         return self.text.find(part, self.start) >= 0
@@ -39,8 +40,8 @@ class Body:
     def __bytes__(self) -> bytes:
         return self.text[self.start :]
 
-    def replace(self, old: bytes, new: bytes) -> "Body":
-        return Body(bytes(self).replace(old, new), 0, self.first_line) if old in self else self
+    def rewritten(self, rewrite: Callable[[bytes], bytes]) -> "Body":
+        return Body(rewrite(bytes(self)), 0, self.first_line, rewrite(self.header))
 
 
 def tokenize(
@@ -77,7 +78,7 @@ def tokenize(
 def _read_cells(body: Body, dialect: Dialect, width: int) -> tuple[pa.Table, OddRows]:
     """The rows of `width` fields as a table of text, and the other rows."""
     with threads(-1):
-        blocks = run(partial(_read_block, body.text, dialect, width), _blocks(body, dialect))
+        blocks = run(partial(_read_block, body, dialect, width), _blocks(body, dialect))
     odd: OddRows = {}
     n_records = 0
     for table, rows in blocks:
@@ -97,10 +98,10 @@ def _blocks(body: Body, dialect: Dialect) -> list[slice]:
     return [slice(start, end) for start, end in pairwise([*cuts, len(text)])]
 
 
-def _read_block(
-    text: bytes, dialect: Dialect, width: int, block: slice
-) -> tuple[pa.Table, OddRows]:
-    text = text[block] or b"\n"
+def _read_block(body: Body, dialect: Dialect, width: int, block: slice) -> tuple[pa.Table, OddRows]:
+    text = body.text[block] or b"\n"
+    if body.header and body.header in text:
+        text = re.sub(b"(?m)^" + re.escape(body.header), b"\n", text)
     odd: OddRows = {}
     names = list(map(str, range(width)))
 
@@ -154,7 +155,7 @@ def _normalized(body: Body, dialect: Dialect) -> Body:
     """The text with one-character separators, and without padding that would mislead Arrow."""
     separator = dialect.separator.encode()
     if dialect.separator == COLONS:
-        body = body.replace(b"::", separator)
+        body = body.rewritten(lambda text: text.replace(b"::", separator))
     if b" " not in body:
         return body
     if separator == b" ":
@@ -165,4 +166,4 @@ def _normalized(body: Body, dialect: Dialect) -> Body:
         return body
     quoted = b'"[^"]*"' if dialect.quoted else b"(?!)"
     padding = rb"(?<![^%b\n]) +|(?<! ) +(?![^\n])" % separator
-    return Body(re.sub(b"(%b)|%b" % (quoted, padding), rb"\1", bytes(body)), 0, body.first_line)
+    return body.rewritten(partial(re.sub, b"(%b)|%b" % (quoted, padding), rb"\1"))

@@ -51,6 +51,8 @@ def find_header(rows: Rows, width: int, expected: Expected) -> tuple[list[str] |
         if expected.wide:
             if below and _has_three_header_rows(names, rows.get(line + 2)):
                 line, names = line + 2, [rows[line + 2][0], *below[0][1:]]
+            elif below and len(trimmed(names)) == 2 < len(trimmed(below[0])):
+                line, names = others[0]  # below Excel's "Sum of rating, Column Labels"
             elif header is None and _looks_rated(names, below):
                 raise RowError(line + 1, _UNCLEAR)
             header = True

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.attributes import find_id_column, one_row_for_each_id
+from ..core.attributes import are_row_numbers, find_id_column, one_row_for_each_id
 from ..core.checks import ColumnLike, NoRatingsError, refuse_rows
 from ..core.ids import IdIndex
 from ..core.interactions import Interactions, interactions_from_columns
@@ -187,6 +187,11 @@ def read_features(
             raise ValueError(f"the header repeats a name: {names[:30]}")
         if id is None:
             key = find_id_column(names, table.columns) or 0
+            if is_unnamed(names[key]) and are_row_numbers(table.columns[key], starts=[0]):
+                raise ValueError(
+                    "the first column has row numbers and no name; name the ids with id=, "
+                    "which is 0 if they are those numbers"
+                )
         else:
             key = only_match(names, "id", chosen_columns(names, id), id)
         kept = [k for k, name in enumerate(names) if k != key and (k > 0 or not is_unnamed(name))]
