@@ -72,9 +72,14 @@ INLINE float dot(const float *a, const float *b, ptrdiff_t n) {
     return sum;
 }
 
-/* exp(x) for x <= 0, to a relative 1e-5, in a form that compilers vectorize. */
+/* exp(x) for x <= 0, to a relative 1e-5, in a form that compilers vectorize. NaN counts as -40. */
 INLINE float decay(float x) {
-    float t = (x > -40.0f ? x : -40.0f) * 1.44269504f, power;
+    uint32_t size, largest = 0x42200000; /* the bits of 40; a comparison of floats stays scalar */
+    memcpy(&size, &x, 4);
+    size &= 0x7fffffff;
+    size = size < largest ? size : largest;
+    memcpy(&x, &size, 4);
+    float t = x * -1.44269504f, power;
     int32_t whole = (int32_t)(t - 0.5f), bits = (whole + 127) << 23;
     float f = t - (float)whole;
     memcpy(&power, &bits, 4);
