@@ -54,6 +54,7 @@ from .members.rating.base import Model as Model
 from .members.rating.bayesian.model import BayesianMF as BayesianMF
 from .members.rating.bias_baseline import BiasBaseline as BiasBaseline
 from .members.rating.hybrid.model import HybridMF as HybridMF
+from .members.rating.level_biases import LevelBiases as LevelBiases
 from .members.rating.neighbours import Neighbours as Neighbours
 from .members.rating.nmf import NMF as NMF
 from .members.rating.nonlinear.model import NonlinearPMF as NonlinearPMF

@@ -70,3 +70,17 @@ def test_an_index_out_of_range_raises():
     table, codes = np.ones((3, 4), np.float32), np.array([3], np.int32)
     with pytest.raises(IndexError):
         pair_products(table, table, codes, codes)
+
+
+def test_an_overrelaxed_draw_keeps_part_of_the_last_one():
+    rng = np.random.default_rng(0)
+    rows, design = random_rows(rng), floats(rng.normal(size=(200, 5)))
+    previous = floats(rng.normal(size=(37, 5)))
+    plain, relaxed = (
+        solve_rows(rows, design, np.eye(5), rng=np.random.default_rng(1), **settings)
+        for settings in ({}, {"previous": previous, "relaxation": -0.8})
+    )
+    expected = plain.mean + 0.6 * (plain.sample - plain.mean) - 0.8 * (previous - plain.mean)
+    assert_allclose(relaxed.sample, expected, atol=1e-4)
+    errors = rows.values - (design[rows.indices] * expected[rows.owners()]).sum(axis=1)
+    assert_allclose(relaxed.errors, rows.sums(errors**2), rtol=1e-3, atol=1e-2)

@@ -9,6 +9,7 @@ from stagerec.core.rows import Rows
 from stagerec.members.rating.bayesian.prior import RegressionPrior, evidence_ridge
 from stagerec.members.rating.bayesian.summary import Window, mean_product, summarize
 from stagerec.members.rating.process.likelihood import Sample, likelihood_terms
+from stagerec.members.shared import embedding
 from stagerec.members.shared.embedding import EmbeddingLearner
 
 
@@ -51,9 +52,7 @@ def test_mean_product_is_the_truncated_svd():
 
 def test_summary_keeps_the_mean_prediction():
     rng = np.random.default_rng(0)
-    windows = [
-        [Window(normal(rng, n, 4) + 1, None, None, None) for _ in range(2)] for n in (30, 20)
-    ]
+    windows = [[Window(normal(rng, n, 4) + 1, None, None) for _ in range(2)] for n in (30, 20)]
 
     def predictions(users, items):
         return users[:, :-1] @ items[:, :-1].T + users[:, -1:] + items[:, -1]
@@ -65,13 +64,16 @@ def test_summary_keeps_the_mean_prediction():
     assert_allclose(predictions(*summary), expected, atol=1e-3)
 
 
-def test_embedding_spans_the_leading_singular_vectors():
+@pytest.mark.parametrize("side", [0, 1])
+def test_embedding_spans_the_leading_singular_vectors(side):
     context = context_of(sr.datasets.make_ratings(200, 100, 5000))
-    ones = context.data.ratings().matrix(np.ones(5000)).toarray()
-    scaled = ones * (ones.sum(1, keepdims=True) + 1) ** -0.5 * (ones.sum(0) + 5) ** -0.15
-    u, s, _ = np.linalg.svd(scaled)
-    vectors = context.users[context.learn(EmbeddingLearner(30))]["vectors"]
-    assert_allclose(np.abs(vectors[:, :3]), np.abs(u[:, :3] * s[:3]), atol=0.02)
+    ones = context.data.ratings(side).matrix(np.ones(5000)).toarray()
+    counts = ones.sum(1, keepdims=True)
+    columns = ones * (ones.sum(0) + embedding.COLUMN_DAMPING) ** embedding.COLUMN_EXPONENT
+    _, _, axes = np.linalg.svd(columns * (counts + embedding.ROW_DAMPING) ** embedding.ROW_EXPONENT)
+    vectors = context.learn(EmbeddingLearner(60)).table(side, context.users)["vectors"]
+    expected = columns @ axes[:3].T / np.sqrt(counts + 1)
+    assert_allclose(np.abs(vectors[:, :3]), np.abs(expected), atol=0.005)
 
 
 def test_marginal_likelihood_gradient():

@@ -40,6 +40,8 @@ def test_a_file_answers_as_it_did(name):
     if isinstance(model, Blend):
         high = model.predict_interval(USERS, ITEMS, level=0.5)["high"]
         assert_allclose(high, answers["high"], atol=1e-3)
+        with pytest.raises(ValueError, match="fit it again"):
+            model.predict_proba(USERS, ITEMS)
         assert model.describe() == answers["description"]
         assert model.explain(0, 5)["contribution"].sum() == pytest.approx(model.predict(0, 5)[0])
 

@@ -6,6 +6,7 @@ vector_kernels = [
   'latent',
   'links',
   'nonnegative',
+  'ordinal',
   'process',
   'products',
   'select',

@@ -14,4 +14,6 @@ def solve_rows(
     mean: Floats,
     sample: Floats,
     errors: Floats,
+    previous: Floats | None = ...,
+    relaxation: float = ...,
 ) -> None: ...

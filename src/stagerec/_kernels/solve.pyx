@@ -32,6 +32,8 @@ def solve_rows(
     float[:, ::1] mean,
     float[:, ::1] sample,
     float[::1] errors,
+    const float[:, ::1] previous=None,
+    float relaxation=0,
 ):
     """For each row, the Gaussian posterior of x in `values - shift = design @ x + error`.
 
@@ -39,6 +41,7 @@ def solve_rows(
     Rating j in column c weighs `row_weight * weights[j] * column_scale[c] ** 2`; `weights` may
     be None. Writes the posterior mean, a sample made from standard normal `noise`, and the
     sample's weighted squared error without `row_weight`. Without `noise` the sample is the mean.
+    Given the `previous` sample, `relaxation` of its gap to the mean is kept (Adler 1981).
     """
     cdef Py_ssize_t n = indptr.shape[0] - 1, d = precision.shape[0]
     cdef Py_ssize_t width = padded(d + 1), size = tri(d + 1), last = width - LANES
@@ -57,7 +60,7 @@ def solve_rows(
     cdef vec *prior = z + d + 1
     cdef vec *scale = prior + d + 1
     cdef Py_ssize_t batch, lane, lanes, row, start, stop, count, j, r, c, column
-    cdef float root
+    cdef float root, fresh = sqrtf(1 - relaxation * relaxation)
     cdef const float *source
     cdef float *target
     cdef vec at_target = splat(0)
@@ -103,9 +106,16 @@ def solve_rows(
             factorize(grams, scale[0], &precision[0, 0], prior, factor, d)
             for c in range(d):
                 x[c] = factor[tri(d) + c]
-                z[c] = z[c] + x[c]
+                z[c] = splat(fresh) * z[c] + x[c]
             back_substitute(factor, x, d)
             back_substitute(factor, z, d)
+            if previous is not None:
+                for lane in range(lanes):
+                    source = &previous[batch * LANES + lane, d - 1] - (d - 1)
+                    for c in range(d):
+                        (<float *>prior)[c * LANES + lane] = source[c]
+                for c in range(d):
+                    z[c] = z[c] + splat(relaxation) * (prior[c] - x[c])
             scale[0] = squared_error(grams, z, d)
             for lane in range(lanes):
                 row = batch * LANES + lane

@@ -17,15 +17,17 @@ from ..core.pairs import pair_columns
 from ..core.parameters import checked, estimator
 from ..core.threads import threads
 from ..members.rating.base import Model, PairsLike
+from ..members.shared.levels import MAX_LEVELS, level_labels
 from ..serving.state import ModelState
 from .naming import member_names, stage_lines
 from .rating.folds import RatingFolds
 from .rating.held_out import HeldOut, cross_fit_ratings
 from .rating.intervals import Intervals
 from .rating.predictor import BlendedMembers
+from .rating.probabilities import Probabilities
 from .rating.weights import Weights
 
-INTERVAL_ROWS = 40_000  # held-out ratings that intervals learn from
+INTERVAL_ROWS = 40_000  # held-out ratings that intervals and probabilities learn from
 
 
 def _are_models(members: object) -> bool:
@@ -61,18 +63,19 @@ class Blend(Model):
 
     def learn(self, context: FitContext) -> BlendedMembers:
         models = list(self.members or self.default_members(context))
-        fit, names = (
-            cross_fit_ratings(context, models, self.hold_out(context)),
-            member_names(models),
-        )
-        all_weights, intervals = [], []
+        fit = cross_fit_ratings(context, models, self.hold_out(context))
+        names, levels, all_weights = member_names(models), fit.statistics.levels, []
+        intervals: list[Intervals | Probabilities] = []
         for held in (fit.timeless, fit.timed):
             if held is not None:
                 weights = self.learn_weights(context, held, names)
                 sample = held[:: len(held) // INTERVAL_ROWS + 1]
                 blended = weights.combine(context.complete(weights), sample.meta)
                 all_weights.append(weights)
-                intervals.append(Intervals.learn(sample, blended))
+                if levels is None:
+                    intervals.append(Intervals.learn(sample, blended))
+                else:
+                    intervals.append(Probabilities.learn(sample, blended, levels))
         latest = np.fmax.reduce(context.users[fit.statistics]["last_time"], initial=-np.inf)
         return BlendedMembers(
             tuple(fit.members),
@@ -189,10 +192,35 @@ class Blend(Model):
         state = self.fitted_state()
         pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
         with threads(self.n_jobs):
-            scores, widths = self.fitted_predictor().interval(state.users, pairs, level)
-        columns = {"prediction": scores, "low": scores - widths, "high": scores + widths}
-        scale = state.schema.rating_scale()
-        return pd.DataFrame({name: scale.ratings(x) for name, x in columns.items()})
+            scores = self.fitted_predictor().interval(state.users, pairs, level)
+        ratings = state.schema.rating_scale().ratings(scores)
+        return pd.DataFrame(ratings, columns=["prediction", "low", "high"])
+
+    def predict_proba(
+        self,
+        users: PairsLike,
+        items: ColumnLike | None = None,
+        timestamps: ColumnLike | None = None,
+    ) -> pd.DataFrame:
+        """The probability of each rating level. The arguments are those of `predict`.
+
+        Returns
+        -------
+        data frame
+            A row for each pair, and a column for each value among the training ratings, labelled
+            with that value. A row's mean is the prediction, except at the very ends of the scale.
+        """
+        state, blended = self.fitted_state(), self.fitted_predictor()
+        if blended.levels is None:
+            raise ValueError(
+                f"this model has no probabilities: either its ratings take more than {MAX_LEVELS} "
+                "values (use predict_interval), or it was saved in format 1 (fit it again)"
+            )
+        pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
+        with threads(self.n_jobs):
+            chances = blended.probabilities(state.users, pairs).astype(np.float64)
+        labels = level_labels(blended.levels, state.schema.rating_scale())
+        return pd.DataFrame(chances / chances.sum(axis=1, keepdims=True), columns=labels)
 
     @property
     def stages_(self) -> pd.DataFrame:

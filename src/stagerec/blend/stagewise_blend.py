@@ -10,6 +10,7 @@ from ..members.rating.base import Model
 from ..members.rating.bayesian.model import BayesianMF, default_rank
 from ..members.rating.bias_baseline import BiasBaseline
 from ..members.rating.hybrid.model import HybridMF
+from ..members.rating.level_biases import LevelBiases
 from ..members.rating.neighbours import Neighbours
 from ..members.rating.process.model import GaussianProcess
 from .base import Blend
@@ -28,7 +29,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "default": Effort(50, 200_000, 120),
+    "default": Effort(42, 70_000, 120),
     "fast": Effort(14, 0, 15),
     "best": Effort(200, 1_000_000, 400),
 }
@@ -65,18 +66,18 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
 
     def default_members(self, context: FitContext) -> list[Model]:
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        stretch = np.clip((1e6 / context.data.n_ratings) ** 0.45, 0.6, 3)
+        stretch = np.clip((1e6 / context.data.n_ratings) ** 0.4, 0.6, 3)
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
         rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)
-        process, baseline = GaussianProcess(factors=factors), BiasBaseline()
+        # Where rows are short, which levels they hold says more than their mean does.
+        baseline = BiasBaseline() if context.is_dense else LevelBiases()
+        if self.effort == "fast" and context.is_dense:  # the factors alone come close
+            return [factors, baseline]
+        members = [factors, GaussianProcess(factors=factors), Neighbours(), baseline]
         if self.effort == "best":
-            extras = [GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
-            return [factors, process, Neighbours(), baseline, *extras]
-        if not context.is_dense:
-            return [factors, process, Neighbours(), baseline]
-        # On dense data neighbours add under 0.001, and the factors alone come close.
-        return [factors, baseline] if self.effort == "fast" else [factors, process, baseline]
+            members += [GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
+        return members
 
     def hold_out(self, context: FitContext) -> RatingFolds:
         wanted = EFFORTS[self.effort].n_held_out

@@ -23,6 +23,7 @@ from .codec import Reader, build_ids, build_record, find_subclass
 from .container import Json
 
 _FITTED_BY_ALL = ("data_", "tables_", "picks_")
+_ITERATIVE = ("BayesianMF", "HybridMF", "NMF", "NonlinearPMF", "PMF", "RegularizedSVD")
 _STRENGTHS = {"squared": 1.15, "epsilon_insensitive": 1.35, "soft_margin": 1.5, "logistic": 0.65}
 _STRENGTHS |= {"ordinal": 2.8, "ndcg": 18.0}
 
@@ -171,6 +172,8 @@ class _Converter:
             users = {"facts": users["facts"], "first_time": first, "last_time": last}
             items = {"facts": items["facts"]}
         name, fields = self._fields(old)
+        if old.kind in _ITERATIVE:
+            fields["history"] = None
         return self._made(name, Table(**users), items=Table(**items), **fields)
 
     def _made(self, name: str, users: Table | None = None, /, **fields: Json) -> Part:
@@ -210,7 +213,10 @@ class _Converter:
             case "Embedding":
                 return "embedding", take("bases_")
             case "Statistics":
-                return "rating-statistics", take("ends_", "typical_") | {"damping": 3.0}
+                return "rating-statistics", take("ends_", "typical_") | {
+                    "damping": 3.0,
+                    "levels": None,
+                }
             case "Line":
                 fields = {"number": old["name"], "by_bin": old["features_"]}
                 return "line-features", fields | take("low_", "width_")
@@ -232,8 +238,12 @@ class _Converter:
         for side, noise_shape in zip(SIDES, (10.0, 40.0), strict=True):
             ranges = dict(zip(("low", "high", "mean", "spread"), old["ranges_"][side], strict=True))
             more = {
-                "covariates": _new("bayesian-covariates", **ranges, damping=5.0),
+                "covariates": _new("bayesian-covariates", **ranges, damping=5.0, unit_length=False),
                 "noise_shape": noise_shape if old["uneven"] else None,
+                "pool_state": None,
+                "pool_summary": None,
+                "mean_affinity": 0.0,
+                "newcomer_share": None,
             }
             priors.append(_same("bayesian-prior", old["priors_"][side], **more))
         embedding = self.part(old["embedding_"])

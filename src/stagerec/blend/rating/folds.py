@@ -44,9 +44,12 @@ class RatingFolds:
 
     @classmethod
     def holding(cls, wanted: int, n_ratings: int, hidden_share: float = 0.0) -> Self:
-        """Enough folds to hold out about `wanted` ratings."""
+        """Enough folds to hold out about `wanted` ratings.
+
+        Their number is odd, so that with the final fit they keep pairs of cores busy.
+        """
         n_parts = max(N_PARTS, n_ratings // MAX_FOLD)
-        n_folds = int(np.clip(round(wanted * n_parts / n_ratings), 1, N_PARTS))
+        n_folds = min(2 * int(wanted * n_parts / n_ratings / 2) + 1, N_PARTS)
         return cls(n_folds, n_parts, hidden_share)
 
     def split(self, data: Dataset, seed: int, fold: int) -> tuple[Dataset, Targets]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from ...core.arrays import Codes, Floats, Mask, Subset
 from ...core.context import FitContext, LearnerOf
 from ...core.contract import Pairs, Predictor, UserStates, check_finite
 from ...core.rows import SIDE_NAMES
+from ...members.shared.levels import find_levels
 from ..cross_fitting import cross_fit
 from .folds import RatingFolds, Targets
 from .statistics import STATISTICS, Statistics, StatisticsLearner
@@ -23,6 +25,7 @@ class MetaFeatures:
     predictions: Floats  # one column per member
     statistics: Floats  # the `STATISTICS` of the ratings that the members saw
     timing: Floats | None = None  # `TIMING`
+    level_counts: Floats | None = None  # gathered only for probabilities
 
     @classmethod
     def gather(
@@ -39,7 +42,12 @@ class MetaFeatures:
 
     def __getitem__(self, rows: Subset) -> "MetaFeatures":
         timing = None if self.timing is None else self.timing[rows]
-        return MetaFeatures(self.pairs[rows], self.predictions[rows], self.statistics[rows], timing)
+        counts = None if self.level_counts is None else self.level_counts[rows]
+        predictions, statistics = self.predictions[rows], self.statistics[rows]
+        return MetaFeatures(self.pairs[rows], predictions, statistics, timing, counts)
+
+    def with_level_counts(self, statistics: Statistics, users: UserStates) -> Self:
+        return replace(self, level_counts=statistics.level_counts(users, self.pairs))
 
     def statistic(self, name: str) -> Floats:
         return self.statistics[:, STATISTICS.index(name)]
@@ -85,23 +93,28 @@ def cross_fit_ratings(
     """Blends of equal members share the work."""
 
     def compute() -> CrossFit:
-        parts, folds = cross_fit(context, members, policy, _observe)
+        levels = find_levels(context.data.ratings())  # a fold may lack some of them
+        learner = StatisticsLearner(None if levels is None else tuple(levels.tolist()))
+        parts, folds = cross_fit(context, members, policy, partial(_observe, learner))
         if not folds:
-            folds = [_observe(context, parts, Targets.of(context.data.ratings()))]
+            folds = [_observe(learner, context, parts, Targets.of(context.data.ratings()))]
         timeless, *timed = map(_joined, zip(*folds, strict=True))
-        statistics = context.learn(StatisticsLearner())
+        statistics = context.learn(learner)
         return CrossFit(parts, statistics, timeless, timed[0] if timed else None)
 
     return context.once([members, policy], compute)
 
 
-def _observe(context: FitContext, members: list[Predictor], targets: Targets) -> list[HeldOut]:
+def _observe(
+    learner: StatisticsLearner, context: FitContext, members: list[Predictor], targets: Targets
+) -> list[HeldOut]:
     """Predict the targets without their times and then, if they have any, with them."""
-    statistics, cases = context.learn(StatisticsLearner()), [replace(targets.pairs, times=None)]
+    statistics, cases = context.learn(learner), [replace(targets.pairs, times=None)]
     if targets.pairs.times is not None:
         cases.append(targets.pairs)
     folds = np.full(len(targets.ratings), targets.fold, np.int32)
     metas = [MetaFeatures.gather(members, statistics, context.users, pairs) for pairs in cases]
+    metas = [meta.with_level_counts(statistics, context.users) for meta in metas]
     return [HeldOut(meta, targets.ratings, targets.weights, folds) for meta in metas]
 
 
@@ -109,6 +122,7 @@ def _joined(folds: Sequence[HeldOut]) -> HeldOut:
     metas, pairs = [held.meta for held in folds], [held.meta.pairs for held in folds]
     times = [p.times for p in pairs if p.times is not None]
     timing = [meta.timing for meta in metas if meta.timing is not None]
+    counts = [meta.level_counts for meta in metas if meta.level_counts is not None]
     meta = MetaFeatures(
         Pairs(
             np.concatenate([p.users for p in pairs]),
@@ -118,6 +132,7 @@ def _joined(folds: Sequence[HeldOut]) -> HeldOut:
         np.concatenate([meta.predictions for meta in metas]),
         np.concatenate([meta.statistics for meta in metas]),
         np.concatenate(timing) if timing else None,
+        np.concatenate(counts) if counts else None,
     )
     return HeldOut(
         meta,

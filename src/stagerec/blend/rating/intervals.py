@@ -1,4 +1,4 @@
-"""Prediction intervals from the quantiles of held-out errors, each scaled by its expected size."""
+"""Intervals on a continuous scale: quantiles of held-out errors, scaled by their expected size."""
 
 from typing import Self
 
@@ -39,9 +39,11 @@ class Intervals(Record, saved_as="intervals"):
         sizes = self.typical + _design(meta, predictions) @ self.slopes
         return np.maximum(sizes, self.least_size * self.typical)
 
-    def half_widths(self, meta: MetaFeatures, predictions: Floats, level: float) -> Floats:
+    def bounds(self, meta: MetaFeatures, predictions: Floats, level: float) -> Floats:
+        """(pairs, 2)."""
         quantile = np.interp(level, np.linspace(0, 1, len(self.quantiles)), self.quantiles)
-        return as_floats(self.expected_errors(meta, predictions) * quantile)
+        widths = self.expected_errors(meta, predictions) * quantile
+        return as_floats(np.column_stack([predictions - widths, predictions + widths]))
 
 
 def _design(meta: MetaFeatures, predictions: Floats) -> Floats:

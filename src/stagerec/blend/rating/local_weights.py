@@ -29,7 +29,8 @@ from .weights import Weights, ridge, stage_rows, stage_terms
 # Prior standard deviations, which shrink every weight by the amount of evidence for it.
 WEIGHT_SPREAD, OFFSET_SPREAD = 0.3, 0.1
 N_SINGLE, N_PRODUCTS, N_CANDIDATES = 2, 2, 32  # groups drawn at each stage, and their size
-SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.5, 30, 0.2
+SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.5, 60, 0.1
+TOLERANCE = 5e-4  # stages are kept while validation error is this near its best, which is noisy
 LEAST_GAIN = 6.0  # in residual variances; noise alone often gains less
 COLD_CORRELATION = 0.2  # between the errors on one cold user or item
 TEMPERATURE = 12.0  # of the softmax over members; 2 would assume that one of them is the truth
@@ -114,7 +115,10 @@ def _with_stages(
     # The ridge penalty of a Gaussian prior is the noise variance over the prior's.
     penalty = variance / np.array([WEIGHT_SPREAD] * len(names) + [OFFSET_SPREAD] * 2) ** 2
     search: Search[Feature] = Search(loss, penalty, SHRINKAGE, LEAST_GAIN * variance)
-    stages = best_search([search], draw, max_stages, PATIENCE).kept
+    best_search([search], draw, max_stages, PATIENCE)
+    stages = search.tried
+    while stages and stages[-1].error > search.error + TOLERANCE:
+        stages = stages[:-1]
     if not stages:
         return constant
     return replace(

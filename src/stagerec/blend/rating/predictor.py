@@ -1,7 +1,8 @@
 """A fitted blend of rating members."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ...core.threads import even_ranges, run
 from ...members.rating.base import Model
 from .held_out import MetaFeatures
 from .intervals import Intervals
+from .probabilities import Probabilities
 from .statistics import Statistics
 from .weights import Weights
 
@@ -27,7 +29,7 @@ class BlendedMembers(Predictor, saved_as="blended-members"):
     members: tuple[Predictor, ...] = stored_input("members")
     statistics: Statistics = stored_input("statistics")
     weights: tuple[Weights, ...] = stored_input("weights")  # `TIMELESS` and, if any, `TIMED`
-    intervals: list[Intervals] = stored("intervals")  # likewise
+    intervals: list[Intervals | Probabilities] = stored("intervals")  # likewise
     models: list[Model] = stored("models")  # the members' parameters
     names: list[str] = stored("names")
     latest: float = stored("latest")  # the time of the latest training rating
@@ -51,13 +53,46 @@ class BlendedMembers(Predictor, saved_as="blended-members"):
                 weights[rows[task]] = self.weights[case].at(users, meta[task])
         return values, weights
 
-    def interval(self, users: UserStates, pairs: Pairs, level: float) -> tuple[Floats, Floats]:
-        """Each pair's prediction, and half the width of its interval."""
-        scores, widths = np.empty((2, len(pairs)), np.float32)
+    def interval(self, users: UserStates, pairs: Pairs, level: float) -> Floats:
+        """Each pair's prediction, and the low and the high end of its interval."""
+
+        def bounded(case: int, meta: MetaFeatures, scores: Floats) -> Floats:
+            return np.column_stack([scores, self.intervals[case].bounds(meta, scores, level)])
+
+        return self._around_predictions(users, pairs, bounded, 3)
+
+    @property
+    def levels(self) -> Floats | None:
+        """The standardized levels that `probabilities` are for, if there are any."""
+        return self.statistics.levels
+
+    def probabilities(self, users: UserStates, pairs: Pairs) -> Floats:
+        """(pairs, `levels`). A row's mean level is the prediction, unless that is at an end."""
+        assert self.levels is not None
+
+        def chances(case: int, meta: MetaFeatures, scores: Floats) -> Floats:
+            probabilities = self.intervals[case]
+            assert isinstance(probabilities, Probabilities)
+            return probabilities.of(meta, scores)
+
+        return self._around_predictions(users, pairs, chances, len(self.levels))
+
+    def _around_predictions(
+        self,
+        users: UserStates,
+        pairs: Pairs,
+        columns: Callable[[int, MetaFeatures, Floats], Floats],
+        width: int,
+    ) -> Floats:
+        out = np.empty((len(pairs), width), np.float32)
+
+        def fill(case: int, rows: Positions, meta: MetaFeatures, task: slice) -> None:
+            some = meta[task].with_level_counts(self.statistics, users)
+            out[rows[task]] = columns(case, some, self.weights[case].combine(users, some))
+
         for case, rows, meta in self._cases(users, pairs):
-            scores[rows] = self._combine(users, case, meta)
-            widths[rows] = self.intervals[case].half_widths(meta, scores[rows], level)
-        return scores, widths
+            run(partial(fill, case, rows, meta), even_ranges(len(rows), PAIRS_PER_TASK))
+        return out
 
     def _cases(
         self, users: UserStates, pairs: Pairs

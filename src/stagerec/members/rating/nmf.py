@@ -17,13 +17,13 @@ from ...core.rows import ITEM, USER, Rows, opposite
 from ...core.tables import Table
 from ...core.threads import costed_ranges, run
 from ..shared.factors import Factors
-from .base import Model
+from .history import IterativeModel, IterativePredictor, Monitor
 
 FOLD_IN_STEPS = 200
 LEAST_ROOM = 0.1  # below the mean, even if all ratings are equal
 
 
-class NonnegativeFactors(Factors, saved_as="nonnegative-factors"):
+class NonnegativeFactors(Factors, IterativePredictor, saved_as="nonnegative-factors"):
     floor: float = stored("floor")  # what factors of zero predict
     prior: Floats = stored("prior")
     penalty: float = stored("penalty")
@@ -60,7 +60,7 @@ class NonnegativeFactors(Factors, saved_as="nonnegative-factors"):
 
 
 @estimator
-class NMF(Model, saved_as="NMF"):
+class NMF(IterativeModel, saved_as="NMF"):
     """Predicts `lowest rating + p[u] @ q[i]` with non-negative factors.
 
     Minimizes the squared error on the observed ratings plus `(damping + penalty * n) * |p - m|^2`
@@ -88,9 +88,11 @@ class NMF(Model, saved_as="NMF"):
         users, items = (padded(prior * rng.uniform(0.5, 1.5, (n, self.rank))) for n in data.shape)
         update_items = part.updater(data.ratings(ITEM), items, users)
         update_users = part.updater(data.ratings(USER), users, items)
+        monitor = Monitor(context)
         for _ in range(self.n_epochs):
             update_items(1)
             update_users(1)
-        part = replace(part, items=part.unpadded(items))
+            monitor.record(floor + monitor.scores(users, items))
+        part = replace(part, items=part.unpadded(items), history=monitor.history())
         context.users[part] = part.unpadded(users)
         return part

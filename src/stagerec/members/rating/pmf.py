@@ -13,12 +13,12 @@ from ...core.records import stored
 from ...core.rows import ITEM, SIDES, USER, opposite
 from ...core.tables import Table
 from ..shared.factors import Factors, solve_rows
-from .base import Model
+from .history import IterativeModel, IterativePredictor, Monitor
 
 START = 0.1  # the spread of the first user factors
 
 
-class ProbableFactors(Factors, saved_as="probable-factors"):
+class ProbableFactors(Factors, IterativePredictor, saved_as="probable-factors"):
     prior_means: Floats = stored("prior_means")  # a row for each side
     penalty: float = stored("penalty")
 
@@ -32,7 +32,7 @@ class ProbableFactors(Factors, saved_as="probable-factors"):
 
 
 @estimator
-class PMF(Model, saved_as="PMF"):
+class PMF(IterativeModel, saved_as="PMF"):
     """Predicts `mean + p[u] @ q[i]`, the most probable factors under Gaussian noise and priors.
 
     Minimizes `sum (r - mean - p[u] @ q[i])^2 + penalty * (|p - m_p|^2 + |q - m_q|^2)` by
@@ -59,9 +59,12 @@ class PMF(Model, saved_as="PMF"):
         noise = rng.standard_normal((data.shape[USER], self.rank), np.float32)
         factors = {USER: means[USER] + np.float32(START) * noise}
         rated = [data.ratings(side).sums() > 0 for side in SIDES]
+        monitor = Monitor(context)
         for _ in range(self.n_rounds):
             for side in (ITEM, USER):
                 factors[side] = part.solve(data.batch(side), factors[opposite(side)])
                 means[side] = factors[side][rated[side]].mean(axis=0)
+            monitor.record(monitor.scores(factors[USER], factors[ITEM]))
         # Once more under the final priors, which the users and fold-in will have too.
-        return replace(part, items=Table(factors=part.solve(data.audiences(), factors[USER])))
+        items = Table(factors=part.solve(data.audiences(), factors[USER]))
+        return replace(part, items=items, history=monitor.history())

@@ -18,7 +18,7 @@ from ...core.rows import ITEM, USER, Rows, opposite
 from ...core.tables import Table
 from ...core.threads import run
 from ..shared.factors import BIAS_COLUMN, Factors, solve_rows, with_biases
-from .base import Model
+from .history import IterativeModel, IterativePredictor, Monitor
 
 RATINGS_PER_BLOCK = 50_000
 BIAS_SHARE = 0.3  # of a row's penalty; biases need less shrinking than factors
@@ -28,7 +28,7 @@ START = 0.3  # the range of the first factors
 BIAS, PENALTY = 0, 1  # the columns of the kernel's table of terms
 
 
-class BiasedFactors(Factors, saved_as="biased-factors"):
+class BiasedFactors(Factors, IterativePredictor, saved_as="biased-factors"):
     penalty: float = stored("penalty")
     damping: float = stored("damping")
     bias_share: float = stored("bias_share", default=BIAS_SHARE)
@@ -48,7 +48,7 @@ class BiasedFactors(Factors, saved_as="biased-factors"):
 
 
 @estimator
-class RegularizedSVD(Model, saved_as="RegularizedSVD"):
+class RegularizedSVD(IterativeModel, saved_as="RegularizedSVD"):
     """Predicts `mean + a[u] + b[i] + p[u] @ q[i]`, fitted by stochastic gradient descent.
 
     Minimizes the squared error plus `(damping + penalty * n) * (|p|^2 + 0.3 a^2)` for each user
@@ -81,7 +81,7 @@ class RegularizedSVD(Model, saved_as="RegularizedSVD"):
         factors = [self._first_factors(total, rng) for total in totals]
         terms = [self._first_terms(total) for total in totals]
         blocks = shuffled_blocks(rows, rng)
-        n = len(blocks)
+        n, monitor = len(blocks), Monitor(context)
 
         def descend(rate: float, block: Array) -> None:
             tables = factors[USER], factors[ITEM], terms[USER], terms[ITEM]
@@ -91,8 +91,11 @@ class RegularizedSVD(Model, saved_as="RegularizedSVD"):
             rate = self.learning_rate * (1 - epoch / self.n_epochs)
             for shift in rng.permutation(n):
                 run(partial(descend, rate), [blocks[k][(k + shift) % n] for k in range(n)])
+            biases = terms[USER][monitor.pairs.users, BIAS] + terms[ITEM][monitor.pairs.items, BIAS]
+            monitor.record(biases + monitor.scores(factors[USER], factors[ITEM]))
         items = with_biases(ITEM, factors[ITEM][:, : self.rank], terms[ITEM][:, BIAS])
-        return BiasedFactors(self.penalty, self.damping, items=Table(factors=items))
+        table, history = Table(factors=items), monitor.history()
+        return BiasedFactors(self.penalty, self.damping, items=table, history=history)
 
     def _first_factors(self, totals: Doubles, rng: np.random.Generator) -> Floats:
         factors = padded(START * (rng.random((len(totals), self.rank), np.float32) - 0.5))

@@ -13,11 +13,14 @@ from ...core.parameters import RandomState, estimator
 from ...core.records import stored
 from ...core.rows import ITEM, SIDES, USER, Rows, opposite
 from ...core.tables import Table, blanked
-from .linalg import orthonormal, principal_axes, sparse_product
+from .linalg import gram, orthonormal, sparse_product
 
 RANK, LARGE_RANK, LARGE = 112, 48, 200_000  # the last is in users and items
+DENSE_RANK = 240
+ROWS_PER_COMPONENT = 6  # with fewer, components name single rows
 POWER_STEPS, OVERSAMPLING = 3, 16
-COLUMN_DAMPING, COLUMN_EXPONENT = 5.0, -0.15  # a popular column says less about a row
+ROW_DAMPING, ROW_EXPONENT = 50.0, -0.4
+COLUMN_DAMPING, COLUMN_EXPONENT = 30.0, -0.5  # a popular column says less about a row
 
 
 class Embedding(Part, saved_as="embedding"):
@@ -57,21 +60,39 @@ class EmbeddingLearner(Learner):
 
     def learn(self, context: FitContext) -> Embedding:
         data, rng = context.data, context.rng(self.random_state)
-        rank = self.rank or (RANK if sum(data.shape) <= LARGE else LARGE_RANK)
+        rank = self.rank or _default_rank(context)
         return context.encode_items(Embedding([_basis(data, side, rank, rng) for side in SIDES]))
 
 
+def _default_rank(context: FitContext) -> int:
+    shape = context.data.shape
+    rank = LARGE_RANK if sum(shape) > LARGE else DENSE_RANK if context.is_dense else RANK
+    return min(rank, max(shape) // ROWS_PER_COMPONENT + 1)
+
+
 def _basis(data: Dataset, side: int, rank: int, rng: np.random.Generator) -> Floats:
+    """The leading right singular vectors of the scaled matrix, with the columns' scales."""
     rows, columns = data.ratings(side), data.ratings(opposite(side))
-    row_scale = _row_scale(rows)
-    column_scale = as_floats((columns.counts + COLUMN_DAMPING) ** COLUMN_EXPONENT)[:, None]
-    basis = rng.standard_normal((len(columns), rank + OVERSAMPLING), np.float32)
+    row_scale = as_floats((rows.counts + ROW_DAMPING) ** ROW_EXPONENT)
+    column_scale = as_floats((columns.counts + COLUMN_DAMPING) ** COLUMN_EXPONENT)
+    by_row = np.repeat(row_scale, rows.counts) * column_scale[rows.indices]
+    by_column = np.repeat(column_scale, columns.counts) * row_scale[columns.indices]
+    matrices = [(rows, by_row), (columns, by_column)]
+    # Dense work stays on the shorter side.
+    (short, short_values), (long, long_values) = sorted(matrices, key=lambda pair: len(pair[0]))
+    basis = rng.standard_normal((len(short), rank + OVERSAMPLING), np.float32)
     for _ in range(POWER_STEPS):
-        image = sparse_product(rows, basis * column_scale) * row_scale**2
-        basis = orthonormal(sparse_product(columns, image) * column_scale)
-    basis *= column_scale
-    _, axes = principal_axes(sparse_product(rows, basis) * row_scale)
-    return basis @ as_floats(axes[:, :rank])
+        image = sparse_product(long, basis, long_values)
+        basis = orthonormal(sparse_product(short, image, short_values))
+    image = sparse_product(long, basis, long_values)
+    squares, axes = np.linalg.eigh(gram(basis, sparse_product(short, image, short_values)))
+    squares, axes = squares[::-1][:rank], axes[:, ::-1][:, :rank]
+    vectors = basis @ as_floats(axes)
+    if short is rows:
+        inverse_lengths = (squares > 1e-6 * squares[0]) / np.sqrt(np.abs(squares) + 1e-30)
+        vectors = sparse_product(columns, vectors * as_floats(inverse_lengths), by_column)
+    vectors *= column_scale[:, None]
+    return as_floats(vectors)
 
 
 def _row_scale(rows: Rows) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels import solve
+from ..._kernels import ordinal, solve
 from ...core.arrays import Array, Codes, Floats, as_floats
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.padding import padded
@@ -47,6 +47,10 @@ class Posterior:
     errors: Floats
 
 
+def uniforms(seed: int, n: int) -> Floats:
+    return np.random.Generator(np.random.SFC64(seed)).random(n, np.float32)
+
+
 def solve_rows(
     rows: Rows,
     design: Floats,
@@ -57,13 +61,16 @@ def solve_rows(
     row_weight: Array | None = None,
     column_weight: Floats | None = None,
     rng: np.random.Generator | None = None,
+    previous: Floats | None = None,
+    relaxation: float = 0.0,
 ) -> Posterior:
     """For each row r, minimize over x, with j running over its ratings and c their columns:
 
         row_weight[r] * sum_j weights[j] column_weight[c] (values[j] - shift[c] - design[c] @ x)^2
             + (x - prior_mean[r]) @ precision @ (x - prior_mean[r])
 
-    With `rng`, also draw x from the Gaussian whose log density is minus half of that.
+    With `rng`, also draw x from the Gaussian whose log density is minus half of that. The
+    draw's gap to the mean has a correlation of `relaxation` with that of the `previous` draw.
     """
     (n_columns, d), n = design.shape, len(rows)
     table, precision = padded(design, spare=1), as_floats(precision)
@@ -79,8 +86,10 @@ def solve_rows(
     def solve_range(k: int) -> None:
         part, noise = ranges[k], None
         if seeds is not None:
-            generator = np.random.Generator(np.random.SFC64(seeds[k]))
-            noise = generator.standard_normal(prior[part].shape, np.float32)
+            # Quantiles of uniform draws are four times as fast as NumPy's normal ones.
+            noise = uniforms(seeds[k], prior[part].size)
+            ordinal.to_normal_quantiles(noise)
+            noise = noise.reshape(-1, d)
         solve.solve_rows(
             rows.span(part),
             rows.indices,
@@ -95,6 +104,8 @@ def solve_rows(
             out.mean[part],
             out.sample[part],
             out.errors[part],
+            None if previous is None else previous[part],
+            relaxation,
         )
 
     run(solve_range, range(len(ranges)))

@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from ....core.arrays import Floats
-from ....core.rows import ITEM, USER, Rows, opposite
+from ...._kernels import ordinal
+from ....core.arrays import Codes, Floats, as_floats
+from ....core.rows import ITEM, SIDES, USER, Rows, opposite
 from ....core.threads import run
 from ...shared.factors import Posterior, solve_rows
-from .constants import NOISE_SHAPES, RELAXATION, START_NOISE_PRECISION
+from .constants import JITTER, N_PLAIN_DRAWS, NOISE_SHAPES, RELAXATION, START_NOISE_PRECISION
+from .latent import LatentRatings
 from .prior import RegressionPrior, sample_precisions
 
 
@@ -18,39 +20,62 @@ def design_and_shift(other: Floats) -> tuple[Floats, Floats]:
 
 
 class Chain:
-    """A rating's noise precision is `precision` times its user's and item's `row_precisions`."""
+    """A rating's noise precision is `precision` times its user's and its item's `row_precisions`.
+
+    With `latent`, the factors are fitted to its values instead of the ratings.
+    """
 
     def __init__(
         self,
         rows: list[Rows],
         priors: list[RegressionPrior],
         start: list[Floats],
+        latent: LatentRatings | None,
         uneven: bool,
         rng: np.random.Generator,
     ) -> None:
-        self.rows, self.priors, self.uneven, self.rng = rows, priors, uneven, rng
+        self.rows, self.priors, self.latent = rows, priors, latent
+        self.uneven, self.rng = uneven, rng
         self.prior_rngs = rng.spawn(2)  # the two priors are sampled at once
         self.samples = start
         self.means = list(start)  # given the other side's sample; less noisy than the samples
         self.counts = [side.sums().astype(np.float32) for side in rows]
         self.row_precisions = [np.ones(len(side), np.float32) for side in rows]
         self.precision = START_NOISE_PRECISION
+        self.n_sweeps = 0
 
-    def settle(self) -> None:
-        """One round of least squares, which brings the start near the posterior."""
-        for side in (USER, ITEM):
-            self.samples[side] = self._solve(side, None).mean
+    def settle(self, n_rounds: int) -> None:
+        """Least squares, to come near the posterior, then a draw, to be as spread out as it is."""
+        for rng in [None] * n_rounds + [self.rng]:
+            for side in SIDES:
+                self.samples[side] = self._solve(side, rng, 0.0).sample
 
     def sweep(self) -> None:
-        for side in (USER, ITEM):
-            posterior = self._solve(side, self.rng)
-            self.means[side] = mean = posterior.mean
-            fresh = (1 - RELAXATION**2) ** 0.5 * (posterior.sample - mean)
-            self.samples[side] = mean + fresh + RELAXATION * (self.samples[side] - mean)
+        if self.latent is not None:
+            precisions = [self.precision * self.row_precisions[USER], self.row_precisions[ITEM]]
+            jitter = 1.0 if self.n_sweeps < N_PLAIN_DRAWS else JITTER
+            self.latent.sample(self.samples, precisions, jitter, self.rng)
+            self.rows = self.latent.values()
+        for side in SIDES:
+            posterior = self._solve(side, self.rng, RELAXATION)
+            self.means[side], self.samples[side] = posterior.mean, posterior.sample
             self._sample_noise(side, posterior.errors)
-        run(lambda s: self.priors[s].sample(self.samples[s], self.prior_rngs[s]), (USER, ITEM))
+        run(lambda s: self.priors[s].sample(self.samples[s], self.prior_rngs[s]), SIDES)
+        self.n_sweeps += 1
 
-    def _solve(self, side: int, rng: np.random.Generator | None) -> Posterior:
+    def predict(self, users: Codes, items: Codes, levels: Floats | None) -> Floats:
+        """The ratings that the current draw expects."""
+        left, right = self.samples[USER][users], self.samples[ITEM][items]
+        scores = np.einsum("ij,ij->i", left[:, :-1], right[:, :-1]) + left[:, -1] + right[:, -1]
+        if self.latent is not None and levels is not None:
+            own = self.row_precisions[USER][users] * self.row_precisions[ITEM][items]
+            spreads = as_floats((self.precision * own) ** -0.5)
+            ordinal.expected_ratings(
+                users, scores.copy(), spreads, self.latent.edges, levels, scores
+            )
+        return as_floats(scores)
+
+    def _solve(self, side: int, rng: np.random.Generator | None, relaxation: float) -> Posterior:
         prior = self.priors[side]
         design, shift = design_and_shift(self.samples[opposite(side)])
         return solve_rows(
@@ -62,14 +87,15 @@ class Chain:
             row_weight=self.precision * self.row_precisions[side],
             column_weight=self.row_precisions[opposite(side)],
             rng=rng,
+            previous=self.samples[side],
+            relaxation=relaxation,
         )
 
     def _sample_noise(self, side: int, errors: Floats) -> None:
         counts = self.counts[side]
         if self.uneven:
-            squares = self.precision * errors
-            self.row_precisions[side] = sample_precisions(
-                NOISE_SHAPES[side], counts, squares, self.rng
-            )
-        total = (errors * self.row_precisions[side]).sum(dtype=np.float64, keepdims=True)
-        self.precision = float(sample_precisions(1.0, float(counts.sum()), total, self.rng)[0])
+            shape, squares = NOISE_SHAPES[side], self.precision * errors
+            self.row_precisions[side] = sample_precisions(shape, counts, squares, self.rng)
+        if self.latent is None or self.latent.has_unit:
+            total = (errors * self.row_precisions[side]).sum(dtype=np.float64, keepdims=True)
+            self.precision = float(sample_precisions(1.0, float(counts.sum()), total, self.rng)[0])

@@ -3,15 +3,25 @@
 DENSE_RANK, SPARSE_RANK = 30, 14  # with the bias and the target, these fill whole vector registers
 BURN_IN = 0.15  # share of the sweeps
 N_WINDOWS = 4
-# Adler's overrelaxation: each draw lands opposite the last, which halves the random walk.
-RELAXATION = -0.5
+# Adler's overrelaxation: each draw lands opposite the last, which shortens the random walk.
+RELAXATION = -0.8
 
-# A fold runs this share of the sweeps, but at least this many, on this many ratings in all.
-FOLD_SHARE, FOLD_SWEEPS, FOLD_RATINGS = 0.25, 10, 1_000_000
+NOISE_SHAPES = (14.0, 25.0)  # Gamma priors on each user's and each item's noise precision
+EMBEDDING_DAMPING = 2.0  # ratings
+LEAST_POOLED = 200  # rows with one rating; fewer could not tell what such rows are like
 
-NOISE_SHAPES = (10.0, 40.0)  # Gamma priors on each user's and each item's noise precision
-EMBEDDING_DAMPING = 5.0  # ratings
-NEWCOMER_SHARE = 0.02  # of future ratings, assumed to go to typical users or items not yet seen
+# The ordinal likelihood.
+LEAST_PER_LEVEL = 20  # ratings on average; with fewer, the values may be levels by accident
+WIDTH_CONCENTRATION = 10.0  # the Gamma shape of users' level widths, which vary by 1 / sqrt of it
+WIDTH_SHAPE, WIDTH_RATE = 2.0, 2.0  # the Gamma prior of a typical width
+JITTER = 0.3  # of the antithetic draws of latent values; 1 makes them independent
+N_PLAIN_DRAWS = 3  # independent ones at the start, whose values lie mid-level
+LEVEL_INFORMATION = 0.6  # what a level tells of a row, as a share of what a known value would
+FOLD_IN_ROUNDS = 4
+# A folded row is solved against the other side's means, which hide its doubt and may have been
+# fitted to these very ratings. They are discounted by this much for each unit of that doubt.
+FOLD_IN_CAUTION = 0.05
 
-START_SPREAD, START_BIAS_DAMPING = 0.1, 5.0
-START_PRECISION, START_NOISE_PRECISION = 20.0, 1.6
+START_SPREAD, START_BIAS_DAMPING = 0.3, 5.0
+START_PRECISION, START_BIAS_PRECISION, START_PENALTY = 10.0, 6.0, 100.0
+START_NOISE_PRECISION = 2.5

@@ -1,17 +1,20 @@
 """A fitted `BayesianMF`, and how it places users and items that come later."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from ....core.arrays import Doubles, Floats, as_floats
-from ....core.contract import UserStates
+from ....core.arrays import Array, Codes, Doubles, Floats, as_codes, as_floats
+from ....core.contract import Pairs, Predictor, UserStates
 from ....core.dataset import Batch
 from ....core.records import Record, stored, stored_input
-from ....core.rows import opposite
+from ....core.rows import USER, Rows, opposite
 from ....core.tables import Table
 from ...shared.embedding import Embedding
-from ...shared.factors import Factors, solve_rows, with_biases
+from ...shared.factors import FACTOR_COLUMNS, Factors, solve_rows, with_biases
+from ...shared.linalg import sparse_product
+from ..history import IterativePredictor
 from .chain import design_and_shift
 from .constants import EMBEDDING_DAMPING
 
@@ -24,19 +27,21 @@ class Covariates(Record, saved_as="bayesian-covariates"):
     mean: Floats = stored("mean")
     spread: Floats = stored("spread")
     damping: float = stored("damping", default=EMBEDDING_DAMPING)
+    unit_length: bool = stored("unit_length", default=True)  # of the embedding, before all else
 
     @classmethod
     def measure(cls, activity: Floats) -> Self:
+        activity = _with_unit_length(activity)
         mean = as_floats(activity.mean(axis=0, dtype=np.float64))
         spread = as_floats(activity.std(axis=0, dtype=np.float64) + 1e-3)
-        return cls(activity.min(axis=0), activity.max(axis=0), mean, spread)
+        return cls(activity.min(axis=0), activity.max(axis=0), mean, spread, EMBEDDING_DAMPING)
 
-    def of(self, batch: Batch, activity: Floats) -> Floats:
+    def of(self, counts: Codes, activity: Floats, features: Floats) -> Floats:
+        activity = _with_unit_length(activity) if self.unit_length else activity
         scaled = (np.clip(activity, self.low, self.high) - self.mean) / self.spread
         # The embedding of a short row mostly names its few raters, and would let them overfit.
-        counts = as_floats(batch.ratings.counts)[:, None]
-        scaled[:, 1:] *= counts / (counts + self.damping)
-        return with_ones(scaled, batch.features)
+        scaled[:, 1:] *= as_floats(counts / (counts + self.damping))[:, None]
+        return with_ones(scaled, features)
 
 
 class SidePrior(Record, saved_as="bayesian-prior"):
@@ -53,44 +58,119 @@ class SidePrior(Record, saved_as="bayesian-prior"):
     to_summary: Floats = stored("to_summary")  # from [1, state]
     cold_state: Floats = stored("cold_state")  # from [1, features], for rows without ratings
     cold_summary: Floats = stored("cold_summary")
+    pool_state: Floats | None = stored("pool_state", default=None)  # of rows with one rating
+    pool_summary: Floats | None = stored("pool_summary", default=None)
+    mean_affinity: float = stored("mean_affinity", default=0.0)
+    newcomer_share: float | None = stored("newcomer_share", default=None)  # of the unseen rows
 
-    def table(self, batch: Batch, summary: Floats, state: Floats, noise: Floats) -> Table:
-        """These arrays as a table, after filling in the rows without ratings."""
+    def means(self, batch: Batch, activity: Floats) -> Floats:
+        """The prior mean of each row's state."""
+        counts = batch.ratings.counts
+        if self.pool_state is None:
+            return self.covariates.of(counts, activity, batch.features) @ self.weights
+        means, own = np.tile(self.pool_state, (len(batch), 1)), counts > 1
+        means[own] = (
+            self.covariates.of(counts[own], activity[own], batch.features[own]) @ self.weights
+        )
+        return means
+
+    def noise(self, squares: Array, ratings: Rows) -> Doubles:
+        """The rows' relative noise variances, given their sums of standardized squared errors."""
+        if self.noise_shape is None:
+            return np.ones(len(ratings))
+        # A Gamma posterior. A fit to few ratings has too small an error to be trusted, so the
+        # prior counts for one more rating for each fitted parameter.
+        pseudo_count = 2 * self.noise_shape + len(self.precision)
+        return np.asarray((pseudo_count + squares) / (pseudo_count + ratings.sums()))
+
+    def summaries(self, batch: Batch, state: Floats) -> Floats:
+        summaries = with_ones(state) @ self.to_summary
+        if self.pool_state is not None:
+            single = batch.ratings.counts == 1
+            change = (state[single] - self.pool_state) @ self.to_summary[1:]
+            summaries[single] = self.pool_summary + change
+        return summaries
+
+    def table(self, batch: Batch, summary: Floats, solved: Table, affinity: Floats) -> Table:
+        """`solved` with the columns that predict, after filling in the rows without ratings."""
         cold = batch.ratings.counts == 0
         features = with_ones(batch.features[cold])
-        state[cold], summary[cold] = features @ self.cold_state, features @ self.cold_summary
-        noise[cold] = 1
+        solved["state"][cold], solved["noise"][cold] = features @ self.cold_state, 1
+        summary[cold] = features @ self.cold_summary
         factors = with_biases(batch.side, summary[:, :-1], summary[:, -1])
-        return Table(factors=factors, state=state, noise=noise)
+        if self.newcomer_share is None:
+            return Table(factors=factors, **solved.columns)
+        affinity = as_floats((affinity - self.mean_affinity) * ~cold)
+        newcomer = as_floats(self.newcomer_share * cold)
+        return Table(factors=factors, affinity=affinity, newcomer=newcomer, **solved.columns)
 
 
-class BayesianFactors(Factors, saved_as="bayesian-factors"):
+class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
     embedding: Embedding | None = stored_input("embedding")
     priors: list[SidePrior] = stored("priors")
     noise_precision: float = stored("noise_precision")
 
     def encode(self, batch: Batch, users: UserStates) -> Table:
-        prior, ratings = self.priors[batch.side], batch.ratings
-        other = self.table(opposite(batch.side), users)
+        prior = self.priors[batch.side]
+        solved = self.solve(batch, self._prior_means(batch, users), users)
+        summary, others = (
+            prior.summaries(batch, solved["state"]),
+            self.factors(opposite(batch.side), users),
+        )
+        affinity = affinities(batch.ratings, summary[:, :-1], others[:, FACTOR_COLUMNS])
+        return prior.table(batch, summary, solved, affinity)
+
+    def moved(self, batch: Batch, users: UserStates) -> Floats:
+        """The column "factors" of known rows whose weights have changed a little."""
+        prior, start = self.priors[batch.side], self.table(batch.side, users)["state"][batch.codes]
+        solved = self.solve(batch, self._prior_means(batch, users), users, start)
+        summary = prior.summaries(batch, solved["state"])
+        return with_biases(batch.side, summary[:, :-1], summary[:, -1])
+
+    def _prior_means(self, batch: Batch, users: UserStates) -> Floats:
+        return self.priors[batch.side].means(batch, activity(batch, self.embedding, users))
+
+    def predict(self, users: UserStates, pairs: Pairs) -> Floats:
+        return self.to_ratings(super().predict(users, pairs), users, pairs)
+
+    def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
+        return Predictor.predict_block(self, users, rows, n_items)
+
+    def solve(
+        self, batch: Batch, prior_mean: Floats, users: UserStates, near: Floats | None = None
+    ) -> Table:
+        """The rows' "state", which may be known to lie `near` some, and their "noise"."""
+        prior, other = self.priors[batch.side], self.table(opposite(batch.side), users)
         design, shift = design_and_shift(other["state"])
-        covariates = prior.covariates.of(batch, activity(batch, self.embedding, users))
         posterior = solve_rows(
-            ratings,
+            batch.ratings,
             design,
             prior.precision,
             shift=shift,
-            prior_mean=covariates @ prior.weights,
+            prior_mean=prior_mean,
             row_weight=np.full(len(batch), self.noise_precision),
             column_weight=as_floats(1 / other["noise"]),
         )
-        state, noise = posterior.mean, np.ones(len(batch))
-        if prior.noise_shape is not None:
-            # A Gamma posterior. A fit to few ratings has too small an error to be trusted, so the
-            # prior counts for one more rating for each fitted parameter.
-            pseudo_count = 2 * prior.noise_shape + state.shape[1]
-            squares = self.noise_precision * posterior.errors
-            noise = (pseudo_count + squares) / (pseudo_count + ratings.sums())
-        return prior.table(batch, with_ones(state) @ prior.to_summary, state, as_floats(noise))
+        noise = prior.noise(self.noise_precision * posterior.errors, batch.ratings)
+        return Table(state=posterior.mean, noise=as_floats(noise))
+
+    def to_ratings(self, scores: Floats, users: UserStates, pairs: Pairs) -> Floats:
+        """The ratings to expect where the factors give these scores."""
+        if self.priors[USER].newcomer_share is None:
+            return scores
+        # A newcomer suits whoever chooses it as well as their other choices do.
+        own, items = users[self], self.items
+        for_user = own["affinity"][pairs.users] * items["newcomer"][pairs.items]
+        return as_floats(
+            scores + for_user + own["newcomer"][pairs.users] * items["affinity"][pairs.items]
+        )
+
+
+def affinities(ratings: Rows, own: Floats, others: Floats) -> Floats:
+    """How well each row's factors suit those of what it rated, on average."""
+    used, columns = np.unique(ratings.indices, return_inverse=True)
+    sums = sparse_product(replace(ratings, indices=as_codes(columns)), others[used])
+    return as_floats(np.einsum("ij,ij->i", sums, own) / (ratings.counts + 1))
 
 
 def activity(batch: Batch, embedding: Embedding | None, users: UserStates) -> Floats:
@@ -99,6 +179,15 @@ def activity(batch: Batch, embedding: Embedding | None, users: UserStates) -> Fl
         return np.zeros((len(batch), 0), np.float32)
     vectors = embedding.table(batch.side, users)["vectors"][batch.codes]
     return np.column_stack([np.log1p(batch.ratings.counts, dtype=np.float32), vectors])
+
+
+def _with_unit_length(activity: Floats) -> Floats:
+    """The length of an embedding only repeats the count."""
+    vectors = activity[:, 1:]
+    lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(1e-9)
+    scaled = activity / lengths[:, None]
+    scaled[:, :1] = activity[:, :1]
+    return as_floats(scaled)
 
 
 def with_ones(*blocks: Floats) -> Floats:

@@ -5,7 +5,7 @@ from scipy.linalg import lapack
 
 from ....core.arrays import Array, Codes, Doubles, Floats, Mask
 from ...shared.linalg import gram
-from .constants import START_PRECISION
+from .constants import RELAXATION, START_BIAS_PRECISION, START_PENALTY, START_PRECISION
 
 
 class RegressionPrior:
@@ -21,8 +21,9 @@ class RegressionPrior:
         self.covariates, self.groups = covariates * self.rated, groups
         self.n_rated = int(rated.sum())
         self.moments = np.pad(gram(self.covariates), (0, width))
-        self.penalties = np.full(groups.max() + 1, START_PRECISION)
-        self.precision = np.eye(width) * START_PRECISION
+        self.penalties = np.full(groups.max() + 1, START_PENALTY)
+        self.precision = np.diag([START_PRECISION] * (width - 1) + [START_BIAS_PRECISION])
+        self.half: Doubles | None = None  # an upper triangular root of the precision, once drawn
         self.weights = np.zeros((len(groups), width), np.float32)
         self.means = np.zeros((len(covariates), width), np.float32)
 
@@ -35,12 +36,17 @@ class RegressionPrior:
         ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
         moments.flat[:: n + width + 1] += ridge + 1e-5 * moments.diagonal()
         root = np.linalg.cholesky(moments).T
+        # The weights and the rows hold each other back, so the weights are overrelaxed too.
+        noise = rng.standard_normal((n, width))
+        if self.half is not None:
+            previous = (root[:n, :n] @ self.weights - root[:n, n:]) @ self.half
+            noise = RELAXATION * previous + (1 - RELAXATION**2) ** 0.5 * noise
         # Bartlett's decomposition of a Wishart draw, with the weights integrated out.
         bartlett = np.triu(rng.standard_normal((width, width)), 1)
         np.fill_diagonal(bartlett, np.sqrt(rng.chisquare(self.n_rated + 1 + np.arange(width))))
-        half = _solve_upper(root[n:, n:], bartlett)
+        half = self.half = _solve_upper(root[n:, n:], bartlett)
         self.precision = half @ half.T
-        noise = _solve_upper(half, rng.standard_normal((width, n)), transposed=True).T
+        noise = _solve_upper(half, noise.T, transposed=True).T
         weights = _solve_upper(root[:n, :n], root[:n, n:] + noise)
         sizes = np.bincount(self.groups, ((weights @ half) ** 2).sum(axis=1))
         self.penalties = rng.gamma(1 + np.bincount(self.groups) * width / 2, 2 / (1e-3 + sizes))
@@ -76,7 +82,7 @@ def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: 
     covariates, targets = ((table - share @ table) * root for table in (covariates, targets))
     square, cross = gram(covariates), gram(covariates, targets)
     variance = float((targets**2).sum()) / weights.sum()
-    penalties = np.full(groups.max() + 1, START_PRECISION)
+    penalties = np.full(groups.max() + 1, 20.0)
     for _ in range(12):
         inverse = np.linalg.inv(square + np.diag(penalties[groups]))
         fitted = inverse @ cross

@@ -1,5 +1,6 @@
 """Reduce a chain to two factor tables without keeping its samples."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,27 +19,52 @@ class Window:
     table: Floats
     prior_weights: Floats
     prior_precision: Doubles
-    noise: Floats  # relative variance of each row's ratings
 
 
-def run_windows(chain: Chain, n_sweeps: int) -> list[list[Window]]:
-    """Run the chain, and return each side's windows."""
+@dataclass
+class Averages:
+    """What a chain leaves. Lists hold the user side, then the item side."""
+
+    windows: list[list[Window]]
+    noise: list[Floats]  # relative variance of each row's ratings
+    precision: float
+    edges: Floats  # these two are empty without latent values
+    widths: Doubles
+
+
+def average(chain: Chain, n_sweeps: int, sweep: Callable[[], None]) -> Averages:
+    """Run the chain by calling `sweep`."""
     windows: list[list[Window]] = [[], []]
+    overall = list(map(np.zeros_like, _lasting(chain)))
     for sweeps in np.array_split(range(n_sweeps), min(N_WINDOWS, n_sweeps)):
-        share, sums = 1 / len(sweeps), [list(map(np.zeros_like, _draw(chain, s))) for s in SIDES]
+        sums = [list(map(np.zeros_like, _rotating(chain, side))) for side in SIDES]
         for _ in sweeps:
-            chain.sweep()
+            sweep()
+            _add(overall, _lasting(chain))
             for side in SIDES:
-                for total, drawn in zip(sums[side], _draw(chain, side), strict=True):
-                    total += share * drawn
+                _add(sums[side], _rotating(chain, side))
         for side in SIDES:
-            windows[side].append(Window(*sums[side]))
-    return windows
+            windows[side].append(Window(*_divided(sums[side], len(sweeps))))
+    *noise, precision, edges, widths = _divided(overall, n_sweeps)
+    return Averages(windows, noise, float(precision), edges, widths)
 
 
-def _draw(chain: Chain, side: int) -> list[Array]:
-    prior = chain.priors[side]
-    return [chain.means[side], prior.weights, prior.precision, 1 / chain.row_precisions[side]]
+def _rotating(chain: Chain, side: int) -> list[Array]:
+    return [chain.means[side], chain.priors[side].weights, chain.priors[side].precision]
+
+
+def _lasting(chain: Chain) -> list[Array]:
+    cuts = [chain.latent.edges, chain.latent.typical] if chain.latent else [np.zeros(0)] * 2
+    return [*(1 / side for side in chain.row_precisions), np.array(chain.precision), *cuts]
+
+
+def _divided(totals: list[Array], n: int) -> list[Array]:
+    return [total / n for total in totals]
+
+
+def _add(totals: list[Array], draws: list[Array]) -> None:
+    for total, drawn in zip(totals, draws, strict=True):
+        total += drawn
 
 
 def summarize(windows: list[list[Window]], counts: list[Doubles], rank: int) -> list[Floats]:

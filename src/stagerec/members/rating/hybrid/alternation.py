@@ -9,16 +9,18 @@ from ....core.context import FitContext
 from ....core.dataset import Batch, Dataset
 from ....core.rows import ITEM, SIDES, USER
 from ....core.tables import Table
+from ..history import Monitor
 from .centres import FeatureMap, fit_graph
 from .factors import HybridFactors
+from .losses import EpsilonInsensitive
 from .objective import Objective
 
 
 class Alternation:
     """The part and the user factors, as far as they have come."""
 
-    def __init__(self, part: HybridFactors, user_factors: Floats) -> None:
-        self.part, self.user_factors = part, user_factors
+    def __init__(self, part: HybridFactors, user_factors: Floats, monitor: Monitor) -> None:
+        self.part, self.user_factors, self.monitor = part, user_factors, monitor
 
     def run(self, objective: Objective, data: Dataset, n_rounds: int) -> None:
         self.part = replace(self.part, objective=objective)
@@ -28,6 +30,11 @@ class Alternation:
             self._fit_centres(data, histories)
             self._set_items(factors=self.part.solve(audiences, self.user_factors, warm=True))
             self._fit_centres(data, audiences)
+            scores = self.monitor.scores(self.user_factors, self.part.items["factors"])
+            if objective.loss is None or isinstance(objective.loss, EpsilonInsensitive):
+                self.monitor.record(scores)
+            else:
+                self.monitor.record_order(scores)
 
     def finish(self, context: FitContext) -> HybridFactors:
         """Place the items without ratings among the typical ones, and solve the users afresh."""
@@ -36,7 +43,7 @@ class Alternation:
         unrated = data.audiences(np.flatnonzero(data.ratings(ITEM).sums() == 0).astype(np.int32))
         users = Table(factors=self.user_factors)
         placed = part.items.placed(unrated.codes, part.encode_items(unrated, {part: users}))
-        part = replace(part, items=placed)
+        part = replace(part, items=placed, history=self.monitor.history())
         context.users[part] = users
         context.encode_users(part)
         return part

@@ -10,13 +10,14 @@ from ....core.rows import USER, Rows
 from ....core.tables import Table
 from ...shared.factors import Factors
 from ...shared.linalg import pair_products
+from ..history import IterativePredictor
 from .calibration import Calibration
 from .centres import FeatureMap, graph_factors
 from .layout import Layout
 from .objective import Objective
 
 
-class HybridFactors(Factors, saved_as="hybrid-factors"):
+class HybridFactors(Factors, IterativePredictor, saved_as="hybrid-factors"):
     """Items have a column "graph" if A is learned, and users a "level" if scores are calibrated."""
 
     layout: Layout = stored("layout")

@@ -10,7 +10,7 @@ from ....core.parameters import checked, choice, estimator, positive, real, whol
 from ....core.rows import ITEM, SIDES, USER, Rows
 from ....core.scale import Scale
 from ....core.tables import Table
-from ..base import Model
+from ..history import IterativeModel, Monitor
 from . import constants, losses
 from .alternation import Alternation
 from .calibration import Calibration
@@ -29,7 +29,7 @@ def _is_loss(loss: object) -> bool:
 
 
 @estimator
-class HybridMF(Model, saved_as="HybridMF"):
+class HybridMF(IterativeModel, saved_as="HybridMF"):
     """Matrix factorization with side features and a choice of losses, ranking losses among them.
 
     Scores user u and item i, with features x, as
@@ -131,7 +131,7 @@ class HybridMF(Model, saved_as="HybridMF"):
         items[:, : self.rank] = constants.START * rng.standard_normal(shape)
         graph = {"graph": np.zeros(shape, np.float32)} if self.graph_kernel else {}
         part = HybridFactors(layout, WARM_UP, maps, typical, items=Table(factors=items, **graph))
-        return Alternation(part, layout.table(USER, data.user_features))
+        return Alternation(part, layout.table(USER, data.user_features), Monitor(context))
 
     def _objective(self, context: FitContext) -> Objective:
         l1 = self.penalty == "l1"

@@ -1,25 +1,26 @@
 """Non-linear probabilistic matrix factorization."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ....core.arrays import Codes, Doubles, Floats, as_floats
 from ....core.context import FitContext
-from ....core.contract import Pairs, Predictor, UserStates
+from ....core.contract import Pairs, UserStates
 from ....core.dataset import Audiences, Histories
 from ....core.parameters import estimator, positive, whole
 from ....core.records import stored, stored_input
 from ....core.rows import Rows
 from ....core.tables import Table
 from ...shared.process_rows import Covariance, capped, predict_processes, solve_processes
-from ..base import Model
 from ..bias_baseline import BiasBaseline, Biases
+from ..history import IterativeModel, IterativePredictor, Monitor
 from . import constants
 from .latent_vectors import Adam, likelihood_gradient
 
 
-class LatentProcesses(Predictor, saved_as="latent-processes"):
+class LatentProcesses(IterativePredictor, saved_as="latent-processes"):
     baseline: Biases = stored_input("baseline")
     variances: Doubles = stored("variances")  # radial term, constant term, noise
     max_ratings: int = stored("max_ratings")
@@ -39,7 +40,8 @@ class LatentProcesses(Predictor, saved_as="latent-processes"):
             chances = constants.PIECE / raters.counts[raters.owners()]
             sampled = np.random.default_rng(self.seed).random(len(chances)) < chances
             raters = raters.keep(sampled | np.isin(raters.indices, rated))
-            self.ascend(raters, vectors, rated, learn_variances=False)
+            for _ in self.ascend(raters, vectors, rated, learn_variances=False):
+                pass
         return Table(vectors=vectors[audiences.codes])
 
     def predict(self, users: UserStates, pairs: Pairs) -> Floats:
@@ -47,8 +49,10 @@ class LatentProcesses(Predictor, saved_as="latent-processes"):
         rest = predict_processes(solved, vectors, self._covariance(), pairs.users, pairs.items)
         return as_floats(self.baseline.items["bias"][pairs.items] + rest)
 
-    def ascend(self, rows: Rows, vectors: Floats, free: Codes, learn_variances: bool) -> Doubles:
-        """Learn the `free` rows of `vectors` in place, and return the variances."""
+    def ascend(
+        self, rows: Rows, vectors: Floats, free: Codes, learn_variances: bool
+    ) -> Iterator[Doubles]:
+        """Learn the `free` rows of `vectors` in place, and yield the variances after each epoch."""
         rng, rows, variances = np.random.default_rng(self.seed), self._centred(rows), self.variances
         # Vectors that are all zero have no gradient.
         vectors[free] += rng.normal(0, constants.START, (len(free), vectors.shape[1]))
@@ -64,7 +68,7 @@ class LatentProcesses(Predictor, saved_as="latent-processes"):
                 if learn_variances:
                     variances = variances * np.exp(rate * for_variances.step(by_variances))
                     variances = np.clip(variances, constants.LEAST_NOISE, constants.MOST_VARIANCE)
-        return variances
+            yield variances
 
     def _centred(self, rows: Rows) -> Rows:
         """Users' ratings less the item biases, without those that weigh nothing."""
@@ -78,7 +82,7 @@ class LatentProcesses(Predictor, saved_as="latent-processes"):
 
 
 @estimator
-class NonlinearPMF(Model, saved_as="NonlinearPMF"):
+class NonlinearPMF(IterativeModel, saved_as="NonlinearPMF"):
     """One Gaussian process per user, over item vectors that all users share.
 
     A user's ratings, less the item biases, have the covariance
@@ -117,5 +121,10 @@ class NonlinearPMF(Model, saved_as="NonlinearPMF"):
         ratings = context.data.ratings()
         vectors = np.zeros((ratings.n_columns, self.rank), np.float32)
         rated = np.flatnonzero(ratings.column_counts()).astype(np.int32)
-        variances = part.ascend(ratings, vectors, rated, learn_variances=True)
-        return replace(part, variances=variances, items=Table(vectors=vectors))
+        monitor = Monitor(context)
+        watched = context.data.histories(monitor.users)
+        pairs = Pairs(monitor.rows.owners(), monitor.rows.indices)
+        for variances in part.ascend(ratings, vectors, rated, learn_variances=True):
+            part = replace(part, variances=variances, items=Table(vectors=vectors))
+            monitor.record(part.predict({part: part.encode_users(watched, {})}, pairs))
+        return replace(part, history=monitor.history())

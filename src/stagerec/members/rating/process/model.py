@@ -111,9 +111,10 @@ def _sample(
     columns = Batch(other, used, data.ratings(other).take(used), data.features(other)[used])
     weights = columns.ratings.filled("weights") * ~np.isin(columns.ratings.indices, codes)
     unseen = replace(columns, ratings=replace(columns.ratings, weights=weights))
-    factors = part.factors.encode(unseen, users)["factors"]
+    factors = part.factors.moved(unseen, users)
     own_biases = part.factors.factors(own, users)[codes, BIAS_COLUMN[own]]
     biases = factors[local, BIAS_COLUMN[other]] + own_biases[rows.owners()]
+    biases = part.factors.to_ratings(biases, users, part.pairs(codes, rows))
     noise = part.relative_noise(rows, users) / (1 if rows.weights is None else rows.weights + 1e-6)
     blocks = [block[local] for block in part.scaled_blocks(columns, factors, users)]
     return Sample.of(rows.with_values(rows.values - biases), blocks, noise, seconds)

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from ....core.arrays import Codes, Floats, as_floats
+from ....core.arrays import Codes, Floats, Positions, as_codes, as_floats
 from ....core.contract import Pairs, Part, Predictor, UserStates
 from ....core.dataset import Batch
 from ....core.records import stored, stored_input
-from ....core.rows import ITEM, Rows, opposite
+from ....core.rows import ITEM, USER, Rows, opposite
 from ....core.tables import Table, blanked
 from ...shared.factors import BIAS_COLUMN, FACTOR_COLUMNS
 from ...shared.linalg import pair_products
@@ -43,7 +43,8 @@ class Processes(Predictor, saved_as="processes"):
             return Table(vectors=vectors, mean=factors)
         other, support = self.table(opposite(self.side), users), self._support(users)
         rows = capped(batch.ratings.within(len(support)), self.max_row)
-        means = pair_products(factors, other["mean"], rows.owners(), rows.indices)
+        scores = pair_products(factors, other["mean"], rows.owners(), rows.indices)
+        means = self.factors.to_ratings(scores, users, self.pairs(batch.codes, rows))
         noise = self.noise * self.relative_noise(rows, users)
         residuals = rows.with_values(rows.values - means)
         return Table(solved=solve_processes(residuals, support, self.covariance, noise))
@@ -51,8 +52,8 @@ class Processes(Predictor, saved_as="processes"):
     def predict(self, users: UserStates, pairs: Pairs) -> Floats:
         own, other = self.table(self.side, users), self.table(opposite(self.side), users)
         rows, columns = pairs.codes(self.side), pairs.codes(opposite(self.side))
-        means = pair_products(self.factors.factors(self.side, users), other["mean"], rows, columns)
-        return means + predict_processes(
+        scores = pair_products(self.factors.factors(self.side, users), other["mean"], rows, columns)
+        return self.factors.to_ratings(scores, users, pairs) + predict_processes(
             own.rows("solved"),
             self._support(users),
             self.covariance,
@@ -73,6 +74,11 @@ class Processes(Predictor, saved_as="processes"):
     def for_serving(self) -> Part:
         # An item's process is its users' ratings, so the factors stand in for it.
         return self.factors if self.side == ITEM else self
+
+    def pairs(self, codes: Positions, rows: Rows) -> Pairs:
+        """The entries of some rows of this side, whose codes are given."""
+        own = as_codes(np.repeat(codes, rows.counts))
+        return Pairs(own, rows.indices) if self.side == USER else Pairs(rows.indices, own)
 
     def relative_noise(self, rows: Rows, users: UserStates) -> Floats:
         noise = self.factors.table(opposite(self.side), users)["noise"]

@@ -1,0 +1,37 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.arrays import Codes, Doubles, Floats
+
+def draw_positions(
+    users: Codes,
+    items: Codes,
+    levels: NDArray[np.uint8],
+    weights: Floats | None,
+    user_table: Floats,
+    item_table: Floats,
+    user_root: Floats,
+    item_root: Floats,
+    edges: Floats,
+    shifts: Floats,
+    positions: Floats,
+    sums: Floats,
+) -> None: ...
+def latent_values(
+    users: Codes, levels: NDArray[np.uint8], positions: Floats, edges: Floats, out: Floats
+) -> None: ...
+def sample_widths(
+    edges: Floats,
+    sums: Floats,
+    typical: Doubles,
+    anchor: int,
+    shapes: Doubles,
+    gammas: Doubles,
+    thresholds: Doubles,
+    concentration: float,
+    rate: float,
+) -> None: ...
+def expected_ratings(
+    users: Codes, means: Floats, spreads: Floats, edges: Floats, values: Floats, out: Floats
+) -> None: ...
+def to_normal_quantiles(values: Floats) -> None: ...

@@ -1,0 +1,263 @@
+"""Ratings as latent Gaussian values, cut into levels at points that differ by user.
+
+Level k of user u runs from `edges[u, k]` to `edges[u, k + 1]`, and a latent value is kept as its
+position t in that interval: `z = edges[u, k] + t * (edges[u, k + 1] - edges[u, k])`. The two outer
+levels are open, so their intervals, of width 1, only give t its unit.
+"""
+
+from libc.math cimport copysignf, fabsf, floorf, sqrt
+
+from stagerec._kernels.vector cimport dot
+
+
+cdef extern from "normal.h" nogil:
+    float normal_cdf(float x)
+    float normal_quantile(float p)
+
+cdef enum:
+    BLOCK = 256  # ratings at a time; their numbers stay in the first-level cache
+    # The sums over one user's ratings of one level; p is the precision and e is z minus its mean.
+    P = 0
+    P_T = 1
+    P_TT = 2
+    P_E = 3
+    P_ET = 4
+
+
+def draw_positions(
+    const int[::1] users,
+    const int[::1] items,
+    const unsigned char[::1] levels,
+    const float[::1] weights,
+    const float[:, ::1] user_table,
+    const float[:, ::1] item_table,
+    const float[::1] user_root,
+    const float[::1] item_root,
+    const float[:, ::1] edges,
+    const float[::1] shifts,
+    float[::1] positions,
+    float[:, :, ::1] sums,
+):
+    """Move each latent value within its level, and add it to its user's `sums`.
+
+    Its law is a Gaussian with mean `user_table[u] @ item_table[i]` and standard deviation
+    `1 / (user_root[u] * item_root[i])`, truncated to the level. A value at quantile q of that law
+    goes to quantile `(shift - q) mod 1`, which keeps the law for any shift. A uniform shift gives
+    an independent draw, and one near 0 gives an antithetic draw. `weights` may be None.
+    """
+    cdef Py_ssize_t n = users.shape[0], d = user_table.shape[1], top = edges.shape[1] - 2
+    cdef Py_ssize_t block, start, count, j, user, level
+    cdef float[BLOCK] roots, lows, highs, kinds, turns, places
+    cdef float mean, weight, place, error
+    cdef float *total
+    if item_table.shape[1] != d or sums.shape[2] <= P_ET:
+        raise ValueError("the tables do not match")
+    with nogil:
+        for block in range((n + BLOCK - 1) // BLOCK):
+            start = block * BLOCK
+            count = min(<Py_ssize_t>BLOCK, n - start)
+            for j in range(count):
+                user, level = users[start + j], levels[start + j]
+                mean = dot(&user_table[user, 0], &item_table[items[start + j], 0], d)
+                roots[j] = user_root[user] * item_root[items[start + j]]
+                lows[j] = (edges[user, level] - mean) * roots[j]
+                highs[j] = (edges[user, level + 1] - mean) * roots[j]
+                kinds[j] = (level == top) - (level == 0)
+                turns[j], places[j] = shifts[start + j], positions[start + j]
+            move(places, lows, highs, kinds, turns, count)
+            for j in range(count):
+                place, weight = places[j], roots[j]
+                if weights is not None:
+                    weight *= weights[start + j]
+                error = weight * (lows[j] + place * (highs[j] - lows[j]))
+                weight *= roots[j]
+                positions[start + j] = place
+                total = &sums[users[start + j], levels[start + j], 0]
+                total[P] += weight
+                total[P_T] += weight * place
+                total[P_TT] += weight * place * place
+                total[P_E] += error
+                total[P_ET] += error * place
+
+
+cdef void move(float *places, const float *lows, const float *highs, const float *kinds,
+               const float *shifts, Py_ssize_t n) noexcept nogil:
+    """The next positions in standardized intervals; a kind of -1 or 1 is open that way."""
+    cdef float zero = 0, one = 1, endless = 1e3, tiny = 1e-30
+    cdef float reach = 7.5  # standard deviations; the functions of normal.h end a little further
+    cdef float a, b, z, quantile
+    cdef float[BLOCK] signs, nears, fars, offsets, firsts, masses, shares
+    cdef Py_ssize_t j
+    # Each loop is short enough for compilers to vectorize.
+    for j in range(n):  # mirror into the lower tail, where probabilities keep their precision
+        a, b = lows[j] + endless * min(kinds[j], zero), highs[j] + endless * max(kinds[j], zero)
+        signs[j] = copysignf(one, -a - b)
+        nears[j], fars[j] = max(signs[j] * a, signs[j] * b), min(signs[j] * a, signs[j] * b)
+    for j in range(n):
+        offsets[j] = max(-reach - nears[j], zero)
+    for j in range(n):
+        z = signs[j] * (lows[j] + places[j] * (highs[j] - lows[j]))
+        shares[j] = normal_cdf(z + offsets[j])
+    for j in range(n):
+        firsts[j] = normal_cdf(fars[j] + offsets[j])
+    for j in range(n):
+        masses[j] = normal_cdf(nears[j] + offsets[j]) - firsts[j]
+    for j in range(n):
+        quantile = shifts[j] - (shares[j] - firsts[j]) / (fabsf(masses[j]) + tiny)
+        shares[j] = firsts[j] + (quantile - floorf(quantile)) * masses[j]
+    for j in range(n):
+        shares[j] = normal_quantile(shares[j]) - offsets[j]
+    for j in range(n):
+        z = signs[j] * min(max(shares[j], fars[j]), nears[j])
+        places[j] = (z - lows[j]) / (highs[j] - lows[j] + tiny)
+
+
+def latent_values(
+    const int[::1] users,
+    const unsigned char[::1] levels,
+    const float[::1] positions,
+    const float[:, ::1] edges,
+    float[::1] out,
+):
+    """The value at each position."""
+    cdef Py_ssize_t j
+    cdef float low
+    with nogil:
+        for j in range(out.shape[0]):
+            low = edges[users[j], levels[j]]
+            out[j] = low + positions[j] * (edges[users[j], levels[j] + 1] - low)
+
+
+def sample_widths(
+    float[:, ::1] edges,
+    float[:, :, ::1] sums,
+    double[::1] typical,
+    Py_ssize_t anchor,
+    const double[:, ::1] shapes,
+    const double[:, ::1] gammas,
+    const double[:, ::1] thresholds,
+    double concentration,
+    double rate,
+):
+    """A Metropolis step on the width of each inner level, for every user and then for all at once.
+
+    Positions stay fixed and edge `anchor` does too, so latent values move with their levels. A
+    user's width has a Gamma prior with shape `concentration` and mean `typical[level - 1]`, which
+    itself has a Gamma prior with `rate`. `shapes` holds each prior shape plus the ratings at that
+    level, in a row for each user and a last row for the typical widths; 0 leaves a width alone.
+    `gammas` are standard Gamma draws with those shapes, and `thresholds` are standard exponential.
+    """
+    cdef Py_ssize_t n = edges.shape[0], n_levels = edges.shape[1] - 1, user, k, level
+    cdef double width, new, slope, curvature, all_slope, all_curvature, scale
+    cdef float *row
+    cdef float *total
+    if not (sums.shape[1] == n_levels and sums.shape[2] == P_ET + 1):
+        raise ValueError("the sums do not match the edges")
+    with nogil:
+        for level in range(1, n_levels - 1):
+            k, all_slope, all_curvature = level - 1, 0, 0
+            for user in range(n):
+                row, total = &edges[user, 0], &sums[user, 0, 0]
+                width = row[level + 1] - row[level]
+                widening_terms(total, n_levels, level, anchor, &slope, &curvature)
+                new = stepped(width, shapes[user, k], slope + concentration / typical[k],
+                              curvature, gammas[user, k], thresholds[user, k])
+                widen(row, total, n_levels, level, anchor, new - width)
+                scale = new / typical[k]
+                all_slope += scale * (slope + curvature * (new - width))
+                all_curvature += scale * scale * curvature
+            new = stepped(typical[k], shapes[n, k], all_slope + rate, all_curvature,
+                          gammas[n, k], thresholds[n, k])
+            scale, typical[k] = new / typical[k] - 1, new
+            for user in range(n if scale != 0 else 0):
+                row = &edges[user, 0]
+                widen(row, &sums[user, 0, 0], n_levels, level, anchor,
+                      scale * (row[level + 1] - row[level]))
+
+
+cdef inline double stepped(double x, double shape, double slope, double curvature, double gamma,
+                           double threshold) noexcept nogil:
+    """One step for the log density `(shape - 1) log y - slope (y - x) - curvature (y - x)^2 / 2`.
+
+    The proposal is the Gamma law that is left when the square is replaced by its tangent.
+    """
+    if shape <= 0:
+        return x
+    cdef double linear = slope - curvature * x
+    cdef double centre = 2 * shape / (linear + sqrt(linear * linear + 4 * curvature * shape))
+    cdef double y = centre * gamma / shape
+    cdef double loss = curvature * ((y - centre) ** 2 - (x - centre) ** 2) / 2
+    return y if loss < threshold and y > 1e-4 else x  # single precision cannot hold a thinner one
+
+
+cdef inline void widening_terms(const float *sums, Py_ssize_t n_levels, Py_ssize_t level,
+                                Py_ssize_t anchor, double *slope, double *curvature) noexcept nogil:
+    """The derivatives of `sum p e^2 / 2` in the width of a level."""
+    cdef const float *own = sums + level * (P_ET + 1)
+    cdef float first = own[P_ET], second = own[P_TT]
+    cdef Py_ssize_t k
+    if level >= anchor:  # the levels above move up
+        for k in range(level + 1, n_levels):
+            first += sums[k * (P_ET + 1) + P_E]
+            second += sums[k * (P_ET + 1) + P]
+    else:  # its own lower edge moves down, and so do the levels below
+        second -= 2 * own[P_T]
+        for k in range(level + 1):
+            first -= sums[k * (P_ET + 1) + P_E]
+            second += sums[k * (P_ET + 1) + P]
+    slope[0], curvature[0] = first, max(second, <float>0)
+
+
+cdef inline void widen(float *edges, float *sums, Py_ssize_t n_levels, Py_ssize_t level,
+                       Py_ssize_t anchor, float change) noexcept nogil:
+    cdef float *own = sums + level * (P_ET + 1)
+    cdef Py_ssize_t k, start = 0, stop = level + 1
+    cdef float move = -change
+    own[P_E] += change * own[P_T]
+    own[P_ET] += change * own[P_TT]
+    if level >= anchor:
+        start, stop, move = level + 1, n_levels, change
+        edges[n_levels] += move
+    for k in range(start, stop):
+        edges[k] += move
+        own = sums + k * (P_ET + 1)
+        own[P_E] += move * own[P]
+        own[P_ET] += move * own[P_T]
+
+
+def expected_ratings(
+    const int[::1] users,
+    const float[::1] means,
+    const float[::1] spreads,
+    const float[:, ::1] edges,
+    const float[::1] values,
+    float[::1] out,
+):
+    """The mean of `values[level]` when the latent value is Gaussian with `means` and `spreads`."""
+    cdef Py_ssize_t n = out.shape[0], block, start, count, j, k
+    cdef float[BLOCK] gaps, totals
+    cdef float step
+    with nogil:
+        for block in range((n + BLOCK - 1) // BLOCK):
+            start = block * BLOCK
+            count = min(<Py_ssize_t>BLOCK, n - start)
+            for j in range(count):
+                totals[j] = values[0]
+            for k in range(1, values.shape[0]):
+                step = values[k] - values[k - 1]
+                for j in range(count):
+                    gaps[j] = (means[start + j] - edges[users[start + j], k]) / spreads[start + j]
+                for j in range(count):
+                    totals[j] += step * normal_cdf(gaps[j])
+            for j in range(count):
+                out[start + j] = totals[j]
+
+
+def to_normal_quantiles(float[::1] values):
+    """Turn uniform draws, whole multiples of 2^-24, into standard normal ones in place."""
+    cdef Py_ssize_t j, n = values.shape[0]
+    cdef float *cells = &values[0] if n else NULL
+    cdef float half_step = 2.0 ** -25
+    with nogil:
+        for j in range(n):
+            cells[j] = normal_quantile(cells[j] + half_step)

@@ -1,0 +1,132 @@
+"""A probability for each level of the scale, around a given mean.
+
+The log odds of level k are `sum_j coefficients[j] * terms[j, k] + tilt * levels[k]`. Each pair's
+tilt is solved for, so that its mean level is the prediction; the terms then only have to give the
+shape: how wide, how skewed, and which levels this user and this item tend to get.
+"""
+
+from typing import Self
+
+import numpy as np
+
+from ...core.arrays import Doubles, Floats, Positions, as_floats
+from ...core.records import Record, stored
+
+SHARE_DAMPINGS = (3.0, 20.0)  # typical ratings added to a row's own counts of each level
+MARGIN = 0.04  # standard deviations by which a mean stays inside the scale, so that nothing is sure
+PENALTY = 10.0  # on every coefficient
+NEWTON_STEPS, TILT_STEPS = 4, 8
+MAX_CELLS = 200_000  # ratings times levels to learn from
+
+
+class LevelModel(Record, saved_as="level-model"):
+    """Its inputs are each pair's mean, facts about it, and its user's and item's level counts."""
+
+    levels: Floats = stored("levels")
+    shares: Floats = stored("shares")  # of each level among all ratings
+    shapes: Floats = stored("shapes")  # over the levels: wider, and more skewed
+    centre: Floats = stored("centre")  # of the facts
+    spread: Floats = stored("spread")
+    coefficients: Floats = stored("coefficients")
+    dampings: tuple[float, ...] = stored("dampings", default=SHARE_DAMPINGS)
+    margin: float = stored("margin", default=MARGIN)
+
+    @classmethod
+    def learned(
+        cls,
+        levels: Floats,
+        means: Floats,
+        facts: Floats,
+        counts: Floats,
+        outcomes: Positions,
+        weights: Floats,
+    ) -> Self:
+        """Penalized maximum likelihood. `counts` is (pairs, sides, levels)."""
+        totals = np.bincount(outcomes, weights, len(levels)) + 1
+        shares = as_floats(totals / totals.sum())
+        roots = np.sqrt(shares)[:, None]
+        shapes = np.linalg.qr(np.vander(levels, 4, increasing=True) * roots)[0] / roots
+        centre = facts.sum(axis=0) / max(len(facts), 1)
+        spread = np.sqrt(((facts - centre) ** 2).sum(axis=0) / max(len(facts), 1) + 0.01)
+        fields = levels, shares, as_floats(shapes[:, 2:].T), as_floats(centre), as_floats(spread)
+        blank = cls(*fields, np.zeros(0, np.float32))
+        terms = blank.terms(means, facts, counts)
+        return cls(*fields, blank._newton(terms, means, outcomes, weights))
+
+    def probabilities(self, means: Floats, facts: Floats, counts: Floats) -> Floats:
+        """(pairs, levels)."""
+        return self._tilted(self.terms(means, facts, counts), self.coefficients, means).T
+
+    def terms(self, means: Floats, facts: Floats, counts: Floats) -> Floats:
+        """(terms, levels, pairs)."""
+        units, shares = np.eye(len(self.levels), dtype=np.float32)[:, :, None], self.shares[:, None]
+        inside = self._inside(means)
+        scaled = np.clip((facts - self.centre) / self.spread, -5, 5).T
+        scaled = np.vstack([inside**2, scaled])[:, None]
+        counts = np.ascontiguousarray(counts.transpose(1, 2, 0))
+        gaps = np.abs(self.levels[:, None] - inside)
+        blocks = [units * np.ones_like(inside), units * inside, gaps[None]]
+        blocks += [scaled * shape[:, None] for shape in self.shapes]
+        blocks += [np.log1p(counts / (damping * shares)) for damping in self.dampings]
+        return np.concatenate(blocks, dtype=np.float32)
+
+    def _inside(self, means: Floats) -> Floats:
+        margin = min(self.margin, (self.levels[-1] - self.levels[0]) / 4)
+        return as_floats(np.clip(means, self.levels[0] + margin, self.levels[-1] - margin))
+
+    def _tilted(self, terms: Floats, coefficients: Floats, means: Floats) -> Floats:
+        """(levels, pairs), by Newton steps on the log odds of the mean's place in the scale."""
+        logits = np.tensordot(coefficients, terms, 1) + np.log(self.shares)[:, None]
+        places = (self.levels - self.levels[0]) / max(self.levels[-1] - self.levels[0], 1e-9)
+        wanted = np.interp(self._inside(means), self.levels, places).astype(np.float32)
+        for _ in range(TILT_STEPS):
+            odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
+            odds /= odds.sum(axis=0)
+            above, below = places @ odds + 1e-20, (1 - places) @ odds + 1e-20
+            variance = above * below - (places * (1 - places)) @ odds
+            gap = np.log((wanted + 1e-20) * below / ((1 - wanted) * above))
+            step = gap * above * below / np.maximum(variance, 1e-12)
+            logits += places[:, None] * np.clip(step, -8, 8)
+        return np.asarray(odds)
+
+    def _newton(self, terms: Floats, means: Floats, outcomes: Positions, weights: Floats) -> Floats:
+        pairs, n_terms = np.arange(len(means)), len(terms)
+
+        def evaluated(coefficients: Doubles) -> tuple[float, Floats]:
+            chances = self._tilted(terms, as_floats(coefficients), means)
+            fit = np.sum(weights * np.log(chances[outcomes, pairs]), dtype=np.float64)
+            return float(PENALTY * coefficients @ coefficients / 2 - fit), chances
+
+        coefficients = np.zeros(n_terms)
+        loss, chances = evaluated(coefficients)
+        for _ in range(NEWTON_STEPS):
+            gradient, information = scores(terms, self.levels, chances, outcomes, weights)
+            information += PENALTY * np.eye(n_terms)
+            step = np.linalg.solve(information, gradient - PENALTY * coefficients)
+            for size in (1.0, 0.3, 0.1):
+                new_loss, new_chances = evaluated(coefficients + size * step)
+                if new_loss < loss:
+                    coefficients, loss, chances = coefficients + size * step, new_loss, new_chances
+                    break
+        return as_floats(coefficients)
+
+
+def scores(
+    terms: Floats, levels: Floats, chances: Floats, outcomes: Positions, weights: Floats
+) -> tuple[Doubles, Doubles]:
+    """The log likelihood's gradient in the coefficients, and its expected information.
+
+    The tilt undoes whatever a term has in common with the levels, so that part is taken out.
+    """
+    errors = -chances
+    errors[outcomes, np.arange(len(outcomes))] += 1
+    centred = levels[:, None] - levels @ chances
+    centred /= np.sqrt((chances * centred**2).sum(axis=0) + 1e-9)
+    errors -= chances * centred * (errors * centred).sum(axis=0)
+    flat, roots = terms.reshape(len(terms), -1), np.sqrt(weights)
+    weighted = flat * np.sqrt(chances * weights).ravel()
+    information = (weighted @ weighted.T).astype(np.float64)
+    for direction in (chances * roots, chances * centred * roots):
+        along = np.einsum("jkn,kn->jn", terms, direction)
+        information -= along @ along.T
+    return (flat @ (errors * weights).ravel()).astype(np.float64), information

@@ -1,0 +1,142 @@
+"""From the averages of a chain to a part that predicts and folds in."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ....core.arrays import Codes, Doubles, Floats, as_codes, as_floats
+from ....core.context import FitContext
+from ....core.dataset import Batch
+from ....core.rows import ITEM, SIDES, USER, opposite
+from ....core.tables import Table
+from ...shared.embedding import Embedding
+from ...shared.linalg import gram
+from ...shared.newcomers import NEWCOMER_SHARE, newcomer_weights
+from .chain import Chain, design_and_shift
+from .constants import LEVEL_INFORMATION, NOISE_SHAPES
+from .factors import BayesianFactors, Covariates, SidePrior, affinities, with_ones
+from .latent import edges_of
+from .ordinal import OrdinalFactors, Uncertainty
+from .pooling import Pooling
+from .prior import evidence_ridge
+from .start import feature_groups
+from .summary import Averages, Window, summarize
+
+
+def fitted_factors(
+    context: FitContext,
+    pooling: Pooling,
+    embedding: Embedding | None,
+    covariates: list[Covariates],
+    levels: Floats | None,
+    chain: Chain,
+    averages: Averages,
+) -> tuple[BayesianFactors, Table]:
+    """The part, and its users' states."""
+    last = [windows[-1] for windows in averages.windows]
+    rank = last[USER].table.shape[1] - 1
+    totals = [batch.ratings.sums() for batch in pooling.batches]
+    summaries = summarize(averages.windows, totals, 2 * rank)
+    affinity = [
+        affinities(batch.ratings, summaries[side][:, :-1], summaries[opposite(side)][:, :-1])
+        for side, batch in enumerate(pooling.batches)
+    ]
+    priors = [
+        _side_prior(
+            context,
+            pooling,
+            side,
+            covariates[side],
+            last[side],
+            summaries[side],
+            affinity[side],
+            chain.uneven,
+        )
+        for side in SIDES
+    ]
+    part = BayesianFactors(embedding, priors, averages.precision)
+    solved = [
+        Table(state=last[side].table, noise=averages.noise[side]).take(pooling.places[side])
+        for side in SIDES
+    ]
+    if chain.latent is not None and levels is not None:
+        anchor = chain.latent.anchor
+        typical = edges_of(averages.widths[None], anchor, chain.latent.edges[0, anchor])
+        uncertainties = [_uncertainty(chain, averages, side) for side in SIDES]
+        part = OrdinalFactors(
+            embedding, priors, averages.precision, levels, typical[0], uncertainties
+        )
+        edges = np.vstack([typical, averages.edges[1:]])
+        solved[USER] = Table(**solved[USER].columns, edges=edges[pooling.places[USER]])
+        for side in SIDES:
+            variances = uncertainties[side].of(context.data.ratings(side))
+            solved[side] = Table(**solved[side].columns, variance=variances)
+    users, items = (
+        priors[s].table(context.data.batch(s), summaries[s][places], solved[s], affinity[s][places])
+        for s, places in enumerate(pooling.places)
+    )
+    part = replace(part, items=items)
+    if pooling.has_pool(ITEM):
+        part = replace(part, items=_with_singles(context, part, users, ITEM))
+    if pooling.has_pool(USER):
+        users = _with_singles(context, part, users, USER)
+    return part, users
+
+
+def _with_singles(context: FitContext, part: BayesianFactors, users: Table, side: int) -> Table:
+    """One side's table, with the rows of its pool folded in."""
+    ratings, states = context.data.ratings(side), {**context.users, part: users}
+    codes = as_codes(np.flatnonzero(ratings.counts == 1))
+    batch = Batch(side, codes, ratings.take(codes), context.data.features(side)[codes])
+    return part.table(side, states).placed(codes, part.encode(batch, states))
+
+
+def _side_prior(
+    context: FitContext,
+    pooling: Pooling,
+    side: int,
+    covariates: Covariates,
+    last: Window,
+    summary: Floats,
+    affinity: Floats,
+    uneven: bool,
+) -> SidePrior:
+    batch, ratings = pooling.batches[side], context.data.ratings(side)
+    state = with_ones(last.table[1:])
+    to_summary = np.linalg.pinv(gram(state), 1e-7, hermitian=True) @ gram(state, summary[1:])
+    # People rate what suits them, and so will a newcomer: count that as part of the bias.
+    typical = summary.copy()
+    typical[1:, -1] += affinity[1:]
+    weights = np.bincount(pooling.places[side], newcomer_weights(ratings)).astype(np.float64)
+    groups, has_pool = feature_groups(context, side), pooling.has_pool(side)
+    return SidePrior(
+        covariates,
+        last.prior_weights,
+        last.prior_precision,
+        NOISE_SHAPES[side] if uneven else None,
+        as_floats(to_summary),
+        cold_state=_regress(batch.features, groups, last.table, weights),
+        cold_summary=_regress(batch.features, groups, typical, weights),
+        pool_state=last.table[0] if has_pool else None,
+        pool_summary=summary[0] if has_pool else None,
+        mean_affinity=float(np.average(affinity, weights=batch.ratings.sums())),
+        newcomer_share=float(NEWCOMER_SHARE * ratings.sums().sum() / weights.sum()),
+    )
+
+
+def _regress(features: Floats, groups: Codes, table: Floats, weights: Doubles) -> Floats:
+    """The map to rows without ratings, whose embedding lies outside all that was fitted."""
+    parts = (table[:, :-1], table[:, -1:])  # features may tell the bias and not the taste
+    return np.hstack([evidence_ridge(features, groups, y, weights) for y in parts])
+
+
+def _uncertainty(chain: Chain, averages: Averages, side: int) -> Uncertainty:
+    design, _ = design_and_shift(chain.samples[opposite(side)])
+    counts = chain.counts[opposite(side)]
+    moments = gram(design * as_floats(counts / counts.sum())[:, None], design)
+    root = np.linalg.cholesky(np.linalg.inv(averages.windows[side][-1].prior_precision))
+    spectrum = np.maximum(np.linalg.eigvalsh(root.T @ moments @ root), 1e-12)
+    largest = spectrum.sum()
+    if chain.rows[side].counts[0]:  # the pool's extra noise measures how its rows differ
+        largest = max(averages.noise[side][0] - 1, 0) / averages.precision
+    return Uncertainty(spectrum, LEVEL_INFORMATION * averages.precision, float(largest))

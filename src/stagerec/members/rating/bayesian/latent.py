@@ -1,0 +1,119 @@
+"""The ordinal part of the chain: a latent value behind each rating, and each user's cut points."""
+
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...._kernels import ordinal
+from ....core.arrays import Doubles, Floats, Positions
+from ....core.padding import padded
+from ....core.rows import ITEM, SIDES, USER, Rows
+from ....core.threads import run
+from ...shared.factors import uniforms, with_biases
+from ...shared.levels import level_counts
+from ...shared.linalg import row_ranges
+from .constants import WIDTH_CONCENTRATION, WIDTH_RATE, WIDTH_SHAPE
+
+N_SUMS = 5  # that the kernel keeps for each user and level
+
+
+def edges_of(widths: Doubles, anchor: int, origin: float) -> Floats:
+    """Rows of edges from rows of the inner levels' widths, with edge `anchor` at `origin`."""
+    ends = np.cumsum(np.pad(widths, [(0, 0), (2, 1)], constant_values=1), axis=1)
+    return np.ascontiguousarray(ends - ends[:, [anchor]] + origin, np.float32)
+
+
+class LatentRatings:
+    """A rating is the level into which its latent value falls (Albert and Chib 1993).
+
+    Level k of user u runs from `edges[u, k]` to `edges[u, k + 1]`; the outer levels are open.
+    Widths are sampled with each value's relative position in its level held fixed (Nandram and
+    Chen 1996), since given the values themselves they could barely move. Edge `anchor` stays
+    put, which fixes the origin, and so does the typical width `unit`, if there are inner levels.
+    """
+
+    def __init__(
+        self,
+        rows: list[Rows],
+        levels: Positions,
+        edges: Floats,
+        typical: Doubles,
+        anchor: int,
+        unit: int | None,
+    ) -> None:
+        """`rows` holds the ratings by user and by item, and `levels` follows the first."""
+        by_user, n_levels = rows[USER], edges.shape[1] - 1
+        self.rows, self.levels, self.users = rows, levels.astype(np.uint8), by_user.owners()
+        self.edges, self.typical, self.anchor = edges, typical, anchor
+        self.positions = np.full(len(levels), 0.5, np.float32)
+        self.item_order = by_user.matrix(np.arange(len(levels), dtype=np.int32)).T.tocsr().data
+        self.ranges = row_ranges(by_user)
+        inner = level_counts(by_user, levels, n_levels)[:, 1:-1].astype(np.float64)
+        self.shapes = np.vstack([inner + WIDTH_CONCENTRATION, inner.sum(axis=0) + WIDTH_SHAPE])
+        self.has_unit = unit is not None
+        if self.has_unit:
+            self.shapes[-1, unit] = 0
+
+    @classmethod
+    def start(cls, rows: list[Rows], levels: Positions, n_levels: int) -> Self:
+        """With the cut points at which a standard normal value gives each level its share."""
+        totals = np.bincount(levels, rows[USER].weights, n_levels) + 1
+        cuts = ndtri(np.cumsum(totals)[:-1] / totals.sum())
+        typical, anchor = np.maximum(np.diff(cuts), 1e-3), int(np.abs(cuts).argmin()) + 1
+        edges = edges_of(np.tile(typical, (len(rows[USER]), 1)), anchor, cuts[anchor - 1])
+        unit = int(totals[1:-1].argmax()) if n_levels > 2 else None
+        return cls(rows, levels, edges, typical, anchor, unit)
+
+    def sample(
+        self,
+        tables: list[Floats],
+        precisions: list[Floats],
+        jitter: float,
+        rng: np.random.Generator,
+    ) -> None:
+        """Draw latent values and cut points, given each side's `[factors, bias]` and precisions."""
+        by_user = self.rows[USER]
+        tables = [padded(with_biases(s, tables[s][:, :-1], tables[s][:, -1])) for s in SIDES]
+        roots = [np.sqrt(side) for side in precisions]
+        sums = np.zeros((len(by_user), self.edges.shape[1] - 1, N_SUMS), np.float32)
+        seeds = rng.integers(1 << 62, size=len(self.ranges))
+
+        def draw(k: int) -> None:
+            users = self.ranges[k]
+            part = slice(by_user.indptr[users.start], by_user.indptr[users.stop])
+            ordinal.draw_positions(
+                self.users[part],
+                by_user.indices[part],
+                self.levels[part],
+                None if by_user.weights is None else by_user.weights[part],
+                tables[USER],
+                tables[ITEM],
+                roots[USER],
+                roots[ITEM],
+                self.edges,
+                (uniforms(seeds[k], part.stop - part.start) - 0.5) * jitter,
+                self.positions[part],
+                sums,
+            )
+
+        run(draw, range(len(self.ranges)))
+        n_rows, n_widths = self.shapes.shape
+        ordinal.sample_widths(
+            self.edges,
+            sums,
+            self.typical,
+            self.anchor,
+            self.shapes,
+            np.asarray(rng.standard_gamma(self.shapes)),
+            rng.standard_exponential(size=(n_rows, n_widths)),
+            WIDTH_CONCENTRATION,
+            WIDTH_RATE,
+        )
+
+    def values(self) -> list[Rows]:
+        """The latent values, by user and by item."""
+        values = np.empty_like(self.positions)
+        ordinal.latent_values(self.users, self.levels, self.positions, self.edges, values)
+        by_item = values.take(self.item_order)
+        return [self.rows[USER].with_values(values), self.rows[ITEM].with_values(by_item)]
