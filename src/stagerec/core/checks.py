@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from .arrays import Array
 from .limits import usable_memory
 
 ColumnLike = ArrayLike | Iterable[object]  # a scalar, list, array or series, as users give it
-Cells = NDArray[Any] | pd.api.extensions.ExtensionArray  # one column, of whatever type it has
+Cells = Array | pd.api.extensions.ExtensionArray  # one column, of whatever type it has
 
 
 class RowError(ValueError):
@@ -100,7 +101,7 @@ def _from_arrow(values: ColumnLike) -> ColumnLike:
     return series
 
 
-def as_column(values: ColumnLike, what: str) -> NDArray[Any]:
+def as_column(values: ColumnLike, what: str) -> Array:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
     values = _from_arrow(values)
     if isinstance(values, Mapping):  # of which a loop would see only the keys
@@ -125,7 +126,7 @@ def as_column(values: ColumnLike, what: str) -> NDArray[Any]:
     return np.atleast_1d(column.astype(object) if column.dtype.kind in "UST" else column)
 
 
-def factorize(cells: Cells) -> tuple[NDArray[np.signedinteger], NDArray[Any]]:
+def factorize(cells: Cells) -> tuple[NDArray[np.signedinteger], Array]:
     """Each cell's position among the distinct cells (-1 for a gap), and those cells."""
     if isinstance(cells, pd.Categorical):
         used = np.zeros(len(cells.categories) + 1, bool)

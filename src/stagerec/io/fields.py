@@ -166,4 +166,4 @@ def _normalized(body: Body, dialect: Dialect) -> Body:
         return body
     quoted = b'"[^"]*"' if dialect.quoted else b"(?!)"
     padding = rb"(?<![^%b\n]) +|(?<! ) +(?![^\n])" % separator
-    return body.rewritten(partial(re.sub, b"(%b)|%b" % (quoted, padding), rb"\1"))
+    return body.rewritten(lambda text: re.sub(b"(%b)|%b" % (quoted, padding), rb"\1", text))
