@@ -72,10 +72,12 @@ def _read_within_memory(stream: _Stream, size: int) -> bytes:
 
 
 def _as_utf8(data: bytes, encoding: str | None) -> bytes:
+    if encoding is None and data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
     try:
         if encoding is not None:
             return data.decode(encoding).encode()
-        if b"\0" in data[:4] and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if b"\0" in data[:4]:
             raise ValueError("this is binary, or UTF-16 without a mark; give its encoding=")
         if not data.isascii():
             data.decode()
@@ -86,11 +88,11 @@ def _as_utf8(data: bytes, encoding: str | None) -> bytes:
         line = data.count(b"\n", 0, error.start) + 1
     if encoding is not None:
         raise RowError(line, f"this is not {encoding} text; give another encoding=")
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_16", "cp1252"]).best()
-    if (match is None or match.encoding == "cp1252") and _UTF8_SIGNS.search(data):
+    if _UTF8_SIGNS.search(data):
         raise RowError(
-            line, "this line is not UTF-8, but others are; mend it or give the encoding="
+            line, "this is not UTF-8, though other parts look so; mend it or give the encoding="
         )
+    match = charset_normalizer.from_bytes(data, cp_isolation=["cp1252"]).best()
     if match is None:
         raise RowError(line, "this is not UTF-8, UTF-16 or Windows-1252 text; give its encoding=")
     logging.getLogger("stagerec").info("decoded the text as %s", match.encoding)
