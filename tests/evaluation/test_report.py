@@ -52,7 +52,7 @@ def test_the_page_starts_with_the_verdict_and_loads_nothing(result, tmp_path):
     [
         TITLES,
         pd.Series(TITLES),
-        pd.DataFrame({"year": 1, "title": TITLES.values(), "id": [*TITLES]}),
+        pd.DataFrame({"year": 1, "title": TITLES.values(), "dish": [*TITLES]}),
     ],
 )
 def test_names_ids_and_titles_stay_text(result, tmp_path, titles):

@@ -10,7 +10,6 @@ import stagerec as sr
 if TYPE_CHECKING:
     import pandas as pd
 
-_TITLE_NAMES = ("title", "name", "text", "description")
 _PREFIXES = {"item": "", "similar_item": "similar_"}  # of the columns shown for each id column
 
 
@@ -55,8 +54,10 @@ class Catalogue:
         return found.astype(object).where(found.notna(), items)
 
     def _title(self) -> list[str]:
+        from ..core.names import title_columns
+
         names = [] if self.table is None else list(map(str, self.table.columns))
-        return [*(name for name in names if name.casefold().endswith(_TITLE_NAMES)), *names][:1]
+        return [*(names[k] for k in title_columns(names)), *names][:1]
 
 
 def _looked_up(column: pd.Series, items: pd.Series) -> pd.Series:

@@ -123,6 +123,12 @@ def id_columns(names: Names) -> list[int]:
     return sorted(k for k in found if plain(names[k]) not in ("name", "title"))
 
 
+def title_columns(names: Names) -> list[int]:
+    """The positions of the columns that may hold items' titles, the likeliest first."""
+    ends = ("title", "name", "text", "description")
+    return [k for end in ends for k, name in enumerate(names) if plain(name).endswith(end)]
+
+
 def is_unnamed(name: Hashable) -> bool:
     """Whether this is what pandas, R or Arrow call an index that had no name."""
     return bool(re.fullmatch(r"(unnamed\d+|indexlevel\d+)?", plain(name)))

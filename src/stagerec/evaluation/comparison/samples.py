@@ -8,16 +8,16 @@ import pandas as pd
 
 from ...core.checks import ColumnLike, as_column
 from ...core.columns import is_frame, named_columns
-from ...core.ids import canonical
-from ...core.names import id_columns, plain
+from ...core.ids import IdIndex, canonical
+from ...core.names import title_columns
 from ...core.rows import USER
 from ...core.schema import Features
+from ...features.table import by_id
 from ..data import Data, are_picks
 from ..list_metrics import Listed
 
 Titles = Features | Mapping[Hashable, str]
 N_SHOWN = 10  # items of a history, or of a list
-_TITLE_ENDS = ("title", "name", "description", "text")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Samples:
         """Users at even steps from light to heavy, whatever the models made of them."""
         if not self.lists:
             return []
-        names = _by_id(self.titles if titles is None else titles)
+        names = _title_of(self.titles if titles is None else titles, self.train.items)
         listed = next(iter(self.lists.values()))
         codes = listed.training.schema.encode(USER, listed.pairs.users.labels)
         activity = listed.training.picks.counts[codes]
@@ -73,27 +73,18 @@ class Samples:
 
 def titles_among(features: Features | None) -> Features | None:
     """The item features, if a column of them is named like a title."""
-    is_titled = is_frame(features) and _title_column(named_columns(features)[0]) is not None
+    is_titled = is_frame(features) and title_columns(named_columns(features)[0])
     return features if is_titled else None
 
 
-def _title_column(names: list[Hashable]) -> int | None:
-    found = (k for end in _TITLE_ENDS for k, x in enumerate(names) if k and plain(x).endswith(end))
-    return next(found, None)
-
-
-def _by_id(titles: Titles | None) -> dict[int | str, str]:
+def _title_of(titles: Titles | None, items: IdIndex) -> dict[int | str, str]:
     if titles is None:
         return {}
-    if isinstance(titles, pd.Series | Mapping):
-        entries = list(titles.items())
+    if isinstance(titles, Mapping):
+        given = pd.Series(titles, dtype=object)
     else:
-        names, columns = named_columns(titles)
-        key = next(iter(id_columns(names)), 0)
-        shown = _title_column(names) or key + 1  # as in a file without a header
-        if shown >= len(names):
-            raise ValueError(f"found no column of titles among {names}")
-        entries = list(zip(*(as_column(columns[k], "title") for k in (key, shown)), strict=True))
-    return {
-        canonical(item): str(x) for item, x in entries if not (x is None or x is pd.NA or x != x)
-    }
+        ids, columns, _ = by_id(titles, items)
+        if not (names := list(columns)):
+            raise ValueError("the table of titles has only ids")
+        given = pd.Series(columns[names[next(iter(title_columns(names)), 0)]], ids.labels)
+    return {canonical(item): str(title) for item, title in given.dropna().items()}
