@@ -1,6 +1,7 @@
 """`BayesianMF` on ratings as shops have them: on a few levels, skewed, and mostly of rare items."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import norm, truncnorm
@@ -96,3 +97,27 @@ def test_level_terms_are_the_derivatives_of_the_log_probability():
     law = truncnorm((lower - scores) / spreads, (upper - scores) / spreads)
     assert_allclose(squares, law.var() + law.mean() ** 2, atol=1e-6)
     assert np.isfinite(level_terms(scores * 1e3, spreads, lower, upper)).all()
+
+
+def test_views_without_a_rating_place_users_and_visitors():
+    rng = np.random.default_rng(0)
+    users, items = np.divmod(rng.choice(400 * 100, 8000, replace=False), 100)
+    items += 100 * (users % 2)  # two crowds that look at different items, and rate differently
+    stars = np.clip(np.round(rng.normal(2 + 2 * (users % 2), 0.7)), 1, 5)
+    frame = pd.DataFrame(
+        {"user": users, "item": items, "rating": np.where(users < 200, stars, np.nan)}
+    )
+    frame = pd.concat([frame, frame.drop_duplicates("user").assign(item=200)])
+    model = sr.BayesianMF(lists=False, **SETTINGS).fit(sr.Interactions.from_frame(frame))
+    views = sr.Interactions.from_frame(frame.query("user >= 398"))
+    for served in (model, model.for_visitors(views)):
+        assert_allclose(served.predict([398, 399], 200), [2, 4], atol=0.6)
+
+
+def test_one_user_who_rates_everything_costs_the_others_little():
+    train, test = sr.random_split(shop()[0])
+    stars = np.random.default_rng(0).integers(1, 6, 40_000)
+    robot = pd.DataFrame({"user": -1, "item": np.arange(40_000), "rating": stars})
+    model = sr.BayesianMF(**SETTINGS)
+    alone = model.fit(train).score(test)
+    assert model.fit(pd.concat([train.to_frame(), robot])).score(test) > alone - 0.015

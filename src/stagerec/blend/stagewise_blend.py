@@ -20,6 +20,7 @@ from .rating.local_weights import learn_local_weights
 from .rating.weights import Weights
 
 HIDDEN_SHARE = 0.02  # of the users and items, in each fold
+N_LINKS = 100  # of the neighbours; more add nothing to a blend, and much to its file
 
 
 class Effort(NamedTuple):
@@ -29,7 +30,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "default": Effort(42, 70_000, 120),
+    "default": Effort(46, 70_000, 120),
     "fast": Effort(14, 0, 15),
     "best": Effort(200, 1_000_000, 400),
 }
@@ -74,9 +75,18 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
         baseline = BiasBaseline() if context.is_dense else LevelBiases()
         if self.effort == "fast" and context.is_dense:  # the factors alone come close
             return [factors, baseline]
-        members = [factors, GaussianProcess(factors=factors), Neighbours(), baseline]
+        members = [
+            factors,
+            GaussianProcess(factors=factors),
+            Neighbours(max_links=N_LINKS),
+            baseline,
+        ]
         if self.effort == "best":
-            members += [GaussianProcess("item", factors), Neighbours("user"), HybridMF()]
+            members += [
+                GaussianProcess("item", factors),
+                Neighbours("user", max_links=N_LINKS),
+                HybridMF(),
+            ]
         return members
 
     def hold_out(self, context: FitContext) -> RatingFolds:

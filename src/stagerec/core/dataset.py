@@ -25,6 +25,11 @@ class Batch:
     def __len__(self) -> int:
         return len(self.codes)
 
+    @property
+    def seen(self) -> Rows:
+        """Whom each row has any event with, rated or not."""
+        return self.ratings
+
 
 @dataclass(frozen=True)
 class Histories(Batch):
@@ -32,6 +37,10 @@ class Histories(Batch):
 
     events: EventLog
     content: Rows | None = None
+
+    @property
+    def seen(self) -> Rows:
+        return self.events.seen
 
     def take(self, rows: Positions) -> "Histories":
         events = self.events.take(rows)
@@ -52,6 +61,12 @@ class Audiences(Batch):
 
     data: "Dataset"
     content: Rows | None = None
+
+    @cached_property
+    def seen(self) -> Rows:
+        if self.data.log.seen is self.data.log.ratings:
+            return self.ratings
+        return self.data.seen(ITEM).take(self.codes)
 
 
 class Dataset(Record, saved_as="dataset"):
@@ -84,6 +99,16 @@ class Dataset(Record, saved_as="dataset"):
         """The ratings of each user, or of each item."""
         return self._ratings_by_item if side == ITEM else self.log.ratings
 
+    def seen(self, side: int = USER) -> Rows:
+        """The pairs of each user, or of each item, rated or not."""
+        if self.log.seen is self.log.ratings:
+            return self.ratings(side)
+        return self._seen_by_item if side == ITEM else self.log.seen
+
+    @cached_property
+    def _seen_by_item(self) -> Rows:
+        return self.log.seen.transposed()
+
     def features(self, side: int) -> Floats:
         return self.item_features if side == ITEM else self.user_features
 
@@ -108,8 +133,11 @@ class Dataset(Record, saved_as="dataset"):
             return Audiences(
                 ITEM, items, self.ratings(ITEM), self.item_features, self, self.item_content
             )
-        ratings = self.log.ratings
-        ratings = ratings.keep(np.isin(ratings.indices, items)).transposed().take(items)
+        if "_ratings_by_item" in vars(self):  # as during a fit
+            ratings = self.ratings(ITEM).take(items)
+        else:
+            ratings = self.log.ratings
+            ratings = ratings.keep(np.isin(ratings.indices, items)).transposed().take(items)
         content = None if self.item_content is None else self.item_content.take(items)
         return Audiences(ITEM, items, ratings, self.item_features[items], self, content)
 

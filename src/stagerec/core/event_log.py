@@ -61,6 +61,15 @@ class EventLog(Rows, saved_as="event-log"):
         return Rows(log.indptr, log.indices, log.values, log.n_columns, log.weights, log.times)
 
     @cached_property
+    def seen(self) -> Rows:
+        """Each pair once, rated or not; its values mean nothing. With none unrated, `ratings`."""
+        last = self.ends_pair()
+        if last.sum() == len(self.ratings.indices):
+            return self.ratings
+        log = self.keep(last)
+        return Rows(log.indptr, log.indices, log.values, log.n_columns)
+
+    @cached_property
     def picks(self) -> Rows:
         """Each picked pair once, with its total quantity and its latest time.
 

@@ -12,6 +12,7 @@ from ...core.rows import Rows
 
 N_PARTS = 5
 MAX_FOLD = 400_000  # ratings; weights gain nothing from more
+MAX_USER_RATINGS = 2000
 SMALL = 300_000  # ratings; below it, hidden users and items give all their ratings, at less weight
 
 
@@ -60,6 +61,10 @@ class RatingFolds:
         visible = data.without_ratings(held | hidden)
         if not visible.ratings().sums().any():  # too few ratings to spare any
             visible = data
+        # No one user may decide the weights, so a very long row is asked for only some ratings.
+        steps = np.repeat(-(-ratings.counts // MAX_USER_RATINGS), ratings.counts)
+        askable = np.arange(data.n_ratings) % steps == 0
+        held, hidden = held & askable, hidden & askable
         if data.n_ratings >= SMALL:
             return visible, Targets.of(ratings.keep(held), fold)
         asked = held | hidden

@@ -33,10 +33,11 @@ class Shrinkage(Record, saved_as="level-shrinkage"):
     trend: Doubles = stored("trend")  # from [1, log count] to a row's prior mean on the axes
     cold_log_count: float = stored("cold_log_count")
 
-    def effects(self, residuals: Floats, ratings: Rows) -> Floats:
+    def effects(self, residuals: Floats, batch: Batch) -> Floats:
         """Each row's posterior mean, which trusts its own mean by `n c / (1 + (n - 1) c)`."""
+        ratings = batch.ratings
         totals, shared = ratings.sums()[:, None], self.correlations
-        prior = _with_log_count(totals, self.cold_log_count) @ self.trend
+        prior = _with_log_count(batch, self.cold_log_count) @ self.trend
         gaps = _row_sums(ratings, residuals) @ self.axes - totals * prior
         on_axes = prior + gaps * shared / (1 + (totals - 1) * shared)
         return as_floats(on_axes @ np.linalg.inv(self.axes))
@@ -51,7 +52,7 @@ class LevelEffects(Predictor, saved_as="level-effects"):
 
     def encode(self, batch: Batch, users: UserStates) -> Table:
         residuals = self.residuals(batch, users)
-        return Table(effects=self.shrinkages[batch.side].effects(residuals, batch.ratings))
+        return Table(effects=self.shrinkages[batch.side].effects(residuals, batch))
 
     def predict(self, users: UserStates, pairs: Pairs) -> Floats:
         user_effects, item_effects = users[self]["effects"], self.items["effects"]
@@ -90,18 +91,19 @@ class LevelBiases(Model, saved_as="LevelBiases"):
         for side in (USER, ITEM) * N_ROUNDS + (USER,):
             batch = data.batch(side)
             residuals = part.residuals(batch, {part: users})
-            shrinkage = _estimate(residuals, batch.ratings)
-            table = Table(effects=shrinkage.effects(residuals, batch.ratings))
+            shrinkage = _estimate(residuals, batch)
+            table = Table(effects=shrinkage.effects(residuals, batch))
             users, items = (table, part.items) if side == USER else (users, table)
             part = replace(part, shrinkages={**part.shrinkages, side: shrinkage}, items=items)
         context.users[part] = users
         return part
 
 
-def _estimate(residuals: Floats, ratings: Rows) -> Shrinkage:
+def _estimate(residuals: Floats, batch: Batch) -> Shrinkage:
     """Moment estimates: two ratings of one row have nothing in common but the row's effect."""
+    ratings = batch.ratings
     weights, totals = ratings.filled("weights"), ratings.sums()
-    design, raw_sums = _with_log_count(totals[:, None], 0.0), _row_sums(ratings, residuals)
+    design, raw_sums = _with_log_count(batch, 0.0), _row_sums(ratings, residuals)
     scatter = design.T * totals @ design + np.diag([1e-6, TREND_PENALTY])
     rough_trend = np.linalg.solve(scatter, design.T @ raw_sums)
     centred = residuals - np.repeat(as_floats(design @ rough_trend), ratings.counts, axis=0)
@@ -121,7 +123,7 @@ def _estimate(residuals: Floats, ratings: Rows) -> Shrinkage:
         weighted = design.T / (1 + (totals - 1) * correlation)
         scatter = weighted * totals @ design + np.diag([1e-6, TREND_PENALTY])
         trend.append(np.linalg.solve(scatter, weighted @ on_axis))
-    cold_log_count = float(np.average(design[:, 1], weights=newcomer_weights(ratings)))
+    cold_log_count = float(np.average(design[:, 1], weights=newcomer_weights(batch)))
     return Shrinkage(axes, correlations, np.column_stack(trend), cold_log_count)
 
 
@@ -153,6 +155,7 @@ def _row_sums(ratings: Rows, table: Floats) -> Doubles:
     return np.column_stack([ratings.sums(column) for column in table.T])
 
 
-def _with_log_count(totals: Doubles, cold: float) -> Doubles:
-    logs = np.where(totals > 0, np.log(np.maximum(totals, 1)), cold)
-    return np.hstack([np.ones_like(logs), logs])
+def _with_log_count(batch: Batch, cold: float) -> Doubles:
+    counts = batch.seen.counts
+    logs = np.where(counts > 0, np.log(np.maximum(counts, 1)), cold)
+    return np.column_stack([np.ones_like(logs), logs])

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from ...core.arrays import Floats
 from ...core.context import FitContext
 from ...core.contract import Pairs, Part, Predictor, UserStates
@@ -13,6 +15,8 @@ from ...core.tables import Table
 from ..shared.links import linked_sums, list_length, strongest_links
 from .base import Model
 from .bias_baseline import BiasBaseline, Biases
+
+GIANT_COUNT, GIANT_RATIO = 5000, 100  # ratings, and times the mean count
 
 
 class Neighbourhood(Predictor, saved_as="neighbourhood"):
@@ -29,7 +33,8 @@ class Neighbourhood(Predictor, saved_as="neighbourhood"):
         residuals = replace(self.baseline.residuals(batch, users), times=None)
         if batch.side != self.side:
             return Table(residuals=residuals)
-        return strongest_links(residuals, self._residuals(users), self.n_links, self.shrinkage)
+        raters = _without_giants(self._residuals(users))
+        return strongest_links(residuals, raters, self.n_links, self.shrinkage)
 
     def predict(self, users: UserStates, pairs: Pairs) -> Floats:
         links, limit = self.table(self.side, users), min(self.n_neighbours, self.n_links)
@@ -42,6 +47,13 @@ class Neighbourhood(Predictor, saved_as="neighbourhood"):
 
     def _residuals(self, users: UserStates) -> Rows:
         return self.table(opposite(self.side), users).rows("residuals")
+
+
+def _without_giants(raters: Rows) -> Rows:
+    """A rater of nearly everything links nearly everything, at a quadratic cost."""
+    mean_count = len(raters.indices) / max(int(np.count_nonzero(raters.counts)), 1)
+    giant = raters.counts > max(GIANT_COUNT, GIANT_RATIO * mean_count)
+    return raters.keep(np.repeat(~giant, raters.counts)) if giant.any() else raters
 
 
 @estimator

@@ -37,7 +37,7 @@ class Embedding(Part, saved_as="embedding"):
 
     def encode(self, batch: Batch, users: UserStates) -> Table:
         basis = self.bases[batch.side]
-        rows = batch.ratings.within(len(basis))  # without the columns that came after the fit
+        rows = batch.seen.within(len(basis))  # without the columns that came after the fit
         return Table(vectors=sparse_product(rows, basis) * _row_scale(rows))
 
     def forgetting(self, side: int, codes: Codes) -> Self:
@@ -53,7 +53,7 @@ class Embedding(Part, saved_as="embedding"):
 
 @estimator
 class EmbeddingLearner(Learner):
-    """A randomized SVD of the 0/1 matrix for each side; the ratings' values play no part."""
+    """A randomized SVD, for each side, of the 0/1 matrix of all pairs, rated or not."""
 
     rank: int | None = None
     random_state: RandomState = None
@@ -72,7 +72,7 @@ def _default_rank(context: FitContext) -> int:
 
 def _basis(data: Dataset, side: int, rank: int, rng: np.random.Generator) -> Floats:
     """The leading right singular vectors of the scaled matrix, with the columns' scales."""
-    rows, columns = data.ratings(side), data.ratings(opposite(side))
+    rows, columns = data.seen(side), data.seen(opposite(side))
     row_scale = as_floats((rows.counts + ROW_DAMPING) ** ROW_EXPONENT)
     column_scale = as_floats((columns.counts + COLUMN_DAMPING) ** COLUMN_EXPONENT)
     by_row = np.repeat(row_scale, rows.counts) * column_scale[rows.indices]

@@ -9,6 +9,8 @@ RELAXATION = -0.8
 NOISE_SHAPES = (14.0, 25.0)  # Gamma priors on each user's and each item's noise precision
 EMBEDDING_DAMPING = 2.0  # ratings
 LEAST_POOLED = 200  # rows with one rating; fewer could not tell what such rows are like
+MAX_REPEATS = 300  # of one pair of the chain's rows
+MAX_USER_RATINGS = 4096  # in the chain, so that no one user sets the priors
 
 # The ordinal likelihood.
 LEAST_PER_LEVEL = 20  # ratings on average; with fewer, the values may be levels by accident

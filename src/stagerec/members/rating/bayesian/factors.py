@@ -56,16 +56,16 @@ class SidePrior(Record, saved_as="bayesian-prior"):
     precision: Doubles = stored("precision")
     noise_shape: float | None = stored("noise_shape")  # None if all rows have one noise level
     to_summary: Floats = stored("to_summary")  # from [1, state]
-    cold_state: Floats = stored("cold_state")  # from [1, features], for rows without ratings
+    cold_state: Floats = stored("cold_state")  # from [1, features], for rows without events
     cold_summary: Floats = stored("cold_summary")
-    pool_state: Floats | None = stored("pool_state", default=None)  # of rows with one rating
+    pool_state: Floats | None = stored("pool_state", default=None)  # of rows with one event
     pool_summary: Floats | None = stored("pool_summary", default=None)
     mean_affinity: float = stored("mean_affinity", default=0.0)
     newcomer_share: float | None = stored("newcomer_share", default=None)  # of the unseen rows
 
     def means(self, batch: Batch, activity: Floats) -> Floats:
         """The prior mean of each row's state."""
-        counts = batch.ratings.counts
+        counts = batch.seen.counts
         if self.pool_state is None:
             return self.covariates.of(counts, activity, batch.features) @ self.weights
         means, own = np.tile(self.pool_state, (len(batch), 1)), counts > 1
@@ -86,14 +86,14 @@ class SidePrior(Record, saved_as="bayesian-prior"):
     def summaries(self, batch: Batch, state: Floats) -> Floats:
         summaries = with_ones(state) @ self.to_summary
         if self.pool_state is not None:
-            single = batch.ratings.counts == 1
+            single = batch.seen.counts == 1
             change = (state[single] - self.pool_state) @ self.to_summary[1:]
             summaries[single] = self.pool_summary + change
         return summaries
 
     def table(self, batch: Batch, summary: Floats, solved: Table, affinity: Floats) -> Table:
-        """`solved` with the columns that predict, after filling in the rows without ratings."""
-        cold = batch.ratings.counts == 0
+        """`solved` with the columns that predict, after filling in the rows without events."""
+        cold = batch.seen.counts == 0
         features = with_ones(batch.features[cold])
         solved["state"][cold], solved["noise"][cold] = features @ self.cold_state, 1
         summary[cold] = features @ self.cold_summary
@@ -178,7 +178,7 @@ def activity(batch: Batch, embedding: Embedding | None, users: UserStates) -> Fl
     if embedding is None:
         return np.zeros((len(batch), 0), np.float32)
     vectors = embedding.table(batch.side, users)["vectors"][batch.codes]
-    return np.column_stack([np.log1p(batch.ratings.counts, dtype=np.float32), vectors])
+    return np.column_stack([np.log1p(batch.seen.counts, dtype=np.float32), vectors])
 
 
 def _with_unit_length(activity: Floats) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 
 from ....core.arrays import Codes, Doubles, Floats, as_codes, as_floats
 from ....core.context import FitContext
-from ....core.dataset import Batch
 from ....core.rows import ITEM, SIDES, USER, opposite
 from ....core.tables import Table
 from ...shared.embedding import Embedding
@@ -35,11 +34,11 @@ def fitted_factors(
     """The part, and its users' states."""
     last = [windows[-1] for windows in averages.windows]
     rank = last[USER].table.shape[1] - 1
-    totals = [batch.ratings.sums() for batch in pooling.batches]
+    totals = [ratings.sums() for ratings in pooling.ratings]
     summaries = summarize(averages.windows, totals, 2 * rank)
     affinity = [
-        affinities(batch.ratings, summaries[side][:, :-1], summaries[opposite(side)][:, :-1])
-        for side, batch in enumerate(pooling.batches)
+        affinities(ratings, summaries[side][:, :-1], summaries[opposite(side)][:, :-1])
+        for side, ratings in enumerate(pooling.ratings)
     ]
     priors = [
         _side_prior(
@@ -76,19 +75,20 @@ def fitted_factors(
         for s, places in enumerate(pooling.places)
     )
     part = replace(part, items=items)
-    if pooling.has_pool(ITEM):
-        part = replace(part, items=_with_singles(context, part, users, ITEM))
-    if pooling.has_pool(USER):
-        users = _with_singles(context, part, users, USER)
-    return part, users
+    part = replace(part, items=_with_the_rest(context, pooling, part, users, ITEM))
+    return part, _with_the_rest(context, pooling, part, users, USER)
 
 
-def _with_singles(context: FitContext, part: BayesianFactors, users: Table, side: int) -> Table:
-    """One side's table, with the rows of its pool folded in."""
-    ratings, states = context.data.ratings(side), {**context.users, part: users}
-    codes = as_codes(np.flatnonzero(ratings.counts == 1))
-    batch = Batch(side, codes, ratings.take(codes), context.data.features(side)[codes])
-    return part.table(side, states).placed(codes, part.encode(batch, states))
+def _with_the_rest(
+    context: FitContext, pooling: Pooling, part: BayesianFactors, users: Table, side: int
+) -> Table:
+    """One side's table, with the rows folded in that have events but were not in the chain."""
+    states = {**context.users, part: users}
+    table, seen = part.table(side, states), context.data.seen(side).counts > 0
+    codes = as_codes(np.flatnonzero(seen & (pooling.places[side] == 0)))
+    if not len(codes):
+        return table
+    return table.placed(codes, part.encode(context.data.batch(side, codes), states))
 
 
 def _side_prior(
@@ -101,13 +101,14 @@ def _side_prior(
     affinity: Floats,
     uneven: bool,
 ) -> SidePrior:
-    batch, ratings = pooling.batches[side], context.data.ratings(side)
+    batch = context.data.batch(side)
+    features, totals = batch.features[pooling.codes[side]], pooling.ratings[side].sums()
     state = with_ones(last.table[1:])
     to_summary = np.linalg.pinv(gram(state), 1e-7, hermitian=True) @ gram(state, summary[1:])
     # People rate what suits them, and so will a newcomer: count that as part of the bias.
     typical = summary.copy()
     typical[1:, -1] += affinity[1:]
-    weights = np.bincount(pooling.places[side], newcomer_weights(ratings)).astype(np.float64)
+    weights = np.bincount(pooling.places[side], newcomer_weights(batch)).astype(np.float64)
     groups, has_pool = feature_groups(context, side), pooling.has_pool(side)
     return SidePrior(
         covariates,
@@ -115,12 +116,12 @@ def _side_prior(
         last.prior_precision,
         NOISE_SHAPES[side] if uneven else None,
         as_floats(to_summary),
-        cold_state=_regress(batch.features, groups, last.table, weights),
-        cold_summary=_regress(batch.features, groups, typical, weights),
+        cold_state=_regress(features, groups, last.table, weights),
+        cold_summary=_regress(features, groups, typical, weights),
         pool_state=last.table[0] if has_pool else None,
         pool_summary=summary[0] if has_pool else None,
-        mean_affinity=float(np.average(affinity, weights=batch.ratings.sums())),
-        newcomer_share=float(NEWCOMER_SHARE * ratings.sums().sum() / weights.sum()),
+        mean_affinity=float(np.average(affinity, weights=totals)),
+        newcomer_share=float(NEWCOMER_SHARE * totals.sum() / weights.sum()),
     )
 
 

@@ -11,39 +11,49 @@ from typing import Self
 import numpy as np
 
 from ....core.arrays import Codes, as_codes
-from ....core.dataset import Batch, Dataset
-from ....core.rows import ITEM, SIDES, USER, Rows
-from .constants import LEAST_POOLED
+from ....core.dataset import Dataset
+from ....core.rows import ITEM, USER, Rows
+from ...shared.process_rows import capped
+from .constants import LEAST_POOLED, MAX_REPEATS, MAX_USER_RATINGS
 
 
 @dataclass(frozen=True)
 class Pooling:
     """Lists hold the user side, then the item side. Row 0 is the pool, and may be empty."""
 
-    batches: list[Batch]  # the chain's rows, with the other side's rows as their columns
-    places: list[Codes]  # of all rows among them; rows without ratings point at row 0 too
+    ratings: list[Rows]  # of the chain's rows, with the other side's rows as their columns
+    codes: list[Codes]  # of those rows
+    places: list[Codes]  # of all rows among them; any without a row of its own points at row 0
 
     @classmethod
     def of(cls, data: Dataset, allowed: bool) -> Self:
-        kept, places = [], []
-        for side in SIDES:
-            counts = data.ratings(side).counts
-            # Features tell rows with one rating apart.
-            alike = allowed and not data.features(side).shape[1]
-            enough = min((counts == 1).sum(), (counts > 1).sum()) >= LEAST_POOLED
-            own = counts > (1 if alike and enough else 0)
-            kept.append(as_codes([0, *np.flatnonzero(own)]))
+        ratings, codes, places = capped(data.ratings(), MAX_USER_RATINGS), [], []
+        for side, counts in enumerate([ratings.counts, ratings.column_counts()]):
+            own, single = counts > 0, data.seen(side).counts == 1
+            alike = allowed and not data.features(side).shape[1]  # features tell rows apart
+            if alike and min((own & single).sum(), (own & ~single).sum()) >= LEAST_POOLED:
+                own &= ~single
+            codes.append(as_codes(np.r_[0, np.flatnonzero(own)]))
             places.append(as_codes(np.cumsum(own) * own))
-        ratings = data.ratings(USER)
         by_user = Rows.from_entries(
             np.repeat(places[USER], ratings.counts),
             places[ITEM][ratings.indices],
-            (len(kept[USER]), len(kept[ITEM])),
+            (len(codes[USER]), len(codes[ITEM])),
             ratings.values,
             ratings.weights,
         )
-        rows = [by_user, by_user.transposed()]
-        return cls([Batch(s, kept[s], rows[s], data.features(s)[kept[s]]) for s in SIDES], places)
+        by_user = _without_crowds(by_user)
+        return cls([by_user, by_user.transposed()], codes, places)
 
     def has_pool(self, side: int) -> bool:
-        return bool(self.batches[side].ratings.counts[0])
+        return bool(self.ratings[side].counts[0])
+
+
+def _without_crowds(rows: Rows) -> Rows:
+    """Thin the entries that pooling has put into one cell; they would make a solve singular."""
+    starts = np.flatnonzero(np.diff(rows.cells(), prepend=-1))
+    sizes = np.diff(starts, append=len(rows.indices))
+    if sizes.max() <= MAX_REPEATS:
+        return rows
+    places = np.arange(len(rows.indices)) - np.repeat(starts, sizes)
+    return rows.keep(places % np.repeat(-(-sizes // MAX_REPEATS), sizes) == 0)

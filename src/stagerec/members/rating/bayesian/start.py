@@ -27,19 +27,20 @@ def start_chain(
     rng: np.random.Generator,
 ) -> tuple[Chain, list[Covariates]]:
     """A chain near its posterior, and how each side's covariates are scaled."""
-    rows, latent = [batch.ratings for batch in pooling.batches], None
+    rows, latent = pooling.ratings, None
     if levels is not None:
         latent = LatentRatings.start(rows, nearest_levels(levels, rows[USER].values), len(levels))
         rows = latent.values()
     n_components = embedding.rank if embedding else 0
     covariates, priors, start = [], [], []
-    for side, batch in enumerate(pooling.batches):
-        counts, described = batch.ratings.counts, activity(batch, embedding, context.users)
+    for side, codes in enumerate(pooling.codes):
+        batch = context.data.batch(side, codes)
+        described = activity(batch, embedding, context.users)
         covariates.append(Covariates.measure(described[1:]))
-        design = covariates[side].of(counts, described, batch.features)
+        design = covariates[side].of(batch.seen.counts, described, batch.features)
         design[0, 1:] = 0  # the pool has no embedding, and ratings enough to do without a prior
         groups = _penalty_groups(n_components, feature_groups(context, side))
-        priors.append(RegressionPrior(design, groups, counts > 0, rank + 1))
+        priors.append(RegressionPrior(design, groups, rows[side].counts > 0, rank + 1))
         # Who rated what already hints at the main directions of taste.
         hints = design[:, FIRST_COMPONENT : FIRST_COMPONENT + min(rank, n_components)]
         start.append(_first_table(rows[side], hints, rank, rng))

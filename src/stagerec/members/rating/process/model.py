@@ -4,9 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.arrays import Doubles, as_floats
+from ....core.arrays import Doubles, as_codes, as_floats
 from ....core.context import FitContext
-from ....core.dataset import Batch
 from ....core.parameters import checked, choice, estimator, whole
 from ....core.rows import SIDE_NAMES, USER, opposite
 from ...shared.factors import BIAS_COLUMN
@@ -108,7 +107,7 @@ def _sample(
     codes = np.sort(rng.choice(len(lengths), n, False, lengths / lengths.sum()))
     rows = capped(data.ratings(own).take(codes), constants.SAMPLE_LENGTH)
     used, local = np.unique(rows.indices, return_inverse=True)
-    columns = Batch(other, used, data.ratings(other).take(used), data.features(other)[used])
+    columns = data.batch(other, as_codes(used))
     weights = columns.ratings.filled("weights") * ~np.isin(columns.ratings.indices, codes)
     unseen = replace(columns, ratings=replace(columns.ratings, weights=weights))
     factors = part.factors.moved(unseen, users)

@@ -91,7 +91,7 @@ class Processes(Predictor, saved_as="processes"):
             factors[:, FACTOR_COLUMNS][:, : self.n_factors],
             embedded / (np.linalg.norm(embedded, axis=1, keepdims=True) + 1e-9),
             factors[:, [BIAS_COLUMN[batch.side]]],
-            np.log1p(batch.ratings.counts, dtype=np.float32)[:, None],
+            np.log1p(batch.seen.counts, dtype=np.float32)[:, None],
             *([batch.features] if batch.features.shape[1] else []),
         ]
 
