@@ -127,8 +127,11 @@ def test_the_network_s_gradients_equal_finite_differences():
     }
     point = {name: rng.standard_normal(shape, np.float32) / 2 for name, shape in shapes.items()}
 
+    masks = tuple(np.float32(2 * (rng.random((5, width)) < 0.7)) for width in (6, 3))
+
     def loss(first, second, inputs, targets, negatives):
-        states = np.hstack([inputs, np.maximum(inputs @ first, 0)]) @ second
+        inputs = inputs * masks[0]
+        states = np.hstack([inputs, np.maximum(inputs @ first, 0)]) @ second * masks[1]
         states[:, -1] = 1
         logits = np.column_stack([(states * targets).sum(axis=1), states @ negatives.T])
         return -log_softmax(logits, axis=1)[:, 0].sum()
@@ -140,7 +143,7 @@ def test_the_network_s_gradients_equal_finite_differences():
         network.Layers(point["first"], point["second"]),
         point["inputs"].reshape(10, 3),
     )
-    found = network.gradients(layers, windows, vectors, point["targets"], point["negatives"])
+    found = network.gradients(layers, windows, vectors, point["targets"], point["negatives"], masks)
     exact = {name: values.astype(float) for name, values in point.items()}
     for name, shape in shapes.items():
         slopes = approx_fprime(

@@ -19,11 +19,12 @@ from .tokens import Tokens, learn_tokens
 from .vectors import VectorEncoding, learn_vectors, stacked
 
 LEAST_IDS, MOST_TOKENS = 2, 100_000  # a token that describes one id says nothing of any other
+RARITY = 2.0  # the power of the inverse document frequency
 LEAST_COORDINATES = 8  # so many columns of fractions are taken for one embedding
 
 
 class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
-    """Each id's tokens, weighted by `1 + log(ids / ids with the token)`, beside its embeddings.
+    """Each id's tokens, weighted by `(1 + log(ids / ids with it))^2`, beside its embeddings.
 
     The tokens together count as much as each embedding.
 
@@ -59,7 +60,7 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
         common = common[counts[common] >= LEAST_IDS]
         if not len(common) and not embeddings:
             logging.getLogger("stagerec").warning("no feature is shared by two ids; none is used")
-        rarities = as_floats(1 + np.log(tokens.shape[0] / counts[common]))
+        rarities = as_floats((1 + np.log(tokens.shape[0] / counts[common])) ** RARITY)
         n_tokens = int(tokens.shape[1])
         return cls(
             sources, tuple(embeddings), id_column, n_tokens, as_codes(used[common]), rarities

@@ -10,7 +10,8 @@ from ...core.event_log import EventLog
 from ...core.rows import Rows
 from ...members.ranking.history import Timeline
 
-HELD_SHARE = 0.2  # of a history, when the target is any pick
+# When the target is any pick, a fold hides about this many answers, within these shares of events.
+ENOUGH_ANSWERS, LEAST_SHARE, MOST_SHARE = 80_000, 0.1, 0.2
 FOLD_SHARE = 0.2  # the most that one fold hides of all events
 MOST_STEPS = 8  # baskets at the end of one history
 NEWCOMER_SHARE, MOST_NEWCOMERS = 0.04, 400  # users that a fold hides entirely
@@ -152,10 +153,11 @@ class ListHoldOut:
         last = np.ones(len(log.indices), bool) if self.repeats else log.ends_pair()
         draws = rng.random(len(last))[np.cumsum(last) - last]
         users, plans = users[: self.n_lists], []
+        share = np.clip(ENOUGH_ANSWERS / max(log.counts[users].sum(), 1), LEAST_SHARE, MOST_SHARE)
         for k in range(min(-(-self.n_lists // max(len(users), 1)), self.most_folds)):
-            rotated = (draws + k * HELD_SHARE) % 1
+            rotated = (draws + k * share) % 1
             steps = worth.with_values(_steps(replace(log, times=rotated)))
-            starts = as_codes(worth.sums(last & (rotated < 1 - HELD_SHARE)))
+            starts = as_codes(worth.sums(last & (rotated < 1 - share)))
             questions = Questions(users, starts[users], _n_steps(steps)[users])
             plans.append(
                 (steps, questions[(questions.starts < questions.stops) & (questions.starts > 0)])

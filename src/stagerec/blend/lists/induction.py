@@ -11,9 +11,9 @@ from .inputs import LINEAR
 from .loss import constant_weights
 from .weights import N_BINS, ListWeights, Stages, binned, prior_weights
 
-START_PENALTY, STAGE_PENALTY = 10.0, 10.0  # 1 / the prior variance of a weight
-N_PAIRS = 4  # of spaces, drawn at each stage
-SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.6, 20, 0.2
+START_PENALTY, STAGE_PENALTY = 10.0, 20.0  # 1 / the prior variance of a weight
+N_PAIRS = 2  # of spaces, drawn at each stage
+SHRINKAGE, PATIENCE, VALIDATION_SHARE = 0.5, 30, 0.2
 LEAST_LISTS = 1000  # with fewer, validation cannot tell a good stage from a lucky one
 BINNING_ROWS = 20_000
 
@@ -62,7 +62,9 @@ def _induce(
         a, b = rng.choice(drawn, 2, replace=False).tolist()
         return Group(TrianglePairs(bins[a], bins[b]), lambda k: (a, b, *divmod(k, len(TRIANGLES))))
 
-    search = Search[Feature](ListLoss(lists, basis, scores, n_training), STAGE_PENALTY, SHRINKAGE)
+    # The answers of one list are not independent evidence, so more of them earn no bolder steps.
+    penalty = STAGE_PENALTY * len(lists.hits) / len(lists.lengths)
+    search = Search[Feature](ListLoss(lists, basis, scores, n_training), penalty, SHRINKAGE)
     kept = best_search(
         [search], lambda: [group() for _ in range(N_PAIRS)], max_stages, PATIENCE
     ).kept

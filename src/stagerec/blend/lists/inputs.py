@@ -50,7 +50,7 @@ class Shortlister(Part, saved_as="shortlister"):
     names: tuple[str, ...] = stored("names")
     members: tuple[RankingPart, ...] = stored_input("members")
     length: int = stored("length")
-    n_new: int = stored("n_new", default=40)
+    n_new: int = stored("n_new", default=64)
     squash: float = stored("squash", default=2.0)
 
     @property

@@ -26,6 +26,7 @@ from ...members.ranking.spectral import SpectralFilter, usual_rank
 from ...serving.recommender import Recommender
 
 EVENTS_PER_ITEM = 30  # what an item costs a fit, in events
+SEQUENCE_COST = 3  # how many times dearer the members for the next pick make a fit
 MOST_FOLDS = 5
 
 
@@ -35,14 +36,14 @@ class Effort(NamedTuple):
     max_stages: int
     fold_budget: float  # events, over all folds
 
-    def most_folds(self, context: FitContext) -> int:
+    def most_folds(self, context: FitContext, sequential: bool) -> int:
         cost = len(context.data.log.indices) + EVENTS_PER_ITEM * context.data.log.n_columns
-        return int(np.clip(self.fold_budget // cost, 1, MOST_FOLDS))
+        return int(np.clip(self.fold_budget // (cost * SEQUENCE_COST**sequential), 1, MOST_FOLDS))
 
 
 EFFORTS = {
-    "default": Effort(160, 16_000, 120, 1.2e6),
-    "fast": Effort(64, 4000, 30, 2e5),
+    "default": Effort(160, 16_000, 200, 1.2e6),
+    "fast": Effort(80, 6000, 60, 2e5),
     "best": Effort(300, 50_000, 400, 6e6),
 }
 
@@ -52,13 +53,18 @@ def default_members(
 ) -> list[Recommender]:
     members: list[Recommender] = [Popularity()]
     if effort == "fast":
-        members += [ItemNeighbours(64), SpectralFilter(min(usual_rank(context), 64))]
+        rank = usual_rank(context)
+        members += [
+            ItemNeighbours(64),
+            SpectralFilter(min(rank, 128)),
+            ImplicitALS(min(rank, 64), n_sweeps=2),
+        ]
     else:
         members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
     if sequential:
         members += [Transitions(), Transitions(8, both_ways=True)]
     if sequential and effort != "fast":
-        members += [NextItem(), SequenceNetwork(n_passes=5 if effort == "best" else None)]
+        members += [NextItem(), SequenceNetwork(n_samples=6_000_000 if effort == "best" else None)]
     if repeats:
         members.append(OwnHistory())
     if context.data.item_content is not None:

@@ -86,7 +86,7 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
         effort, rng = EFFORTS[self.effort], context.rng(self.random_state)
         picked = replace(context.data, log=training_picks(context).events)
         hold_out = ListHoldOut(
-            sequential, repeats != "none", effort.n_lists, effort.most_folds(context)
+            sequential, repeats != "none", effort.n_lists, effort.most_folds(context, sequential)
         )
         folds = hold_out.folds(picked, self.gains(picked.log, context), rng)
         parts, fitted = cross_fit(context, models, PlannedFolds(folds), _with_fold)

@@ -12,13 +12,13 @@ from ...core.rows import Rows
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
 from .als import Factors, ImplicitALS
-from .base import ALL, LATEST, RECENT, RankingModel, RankingPart, Signals, training_picks
+from .base import ALL, LAST, RECENT, RankingModel, RankingPart, Signals, training_picks
 from .history import PickHistories, Weighting, scaled
 from .products import add_scaled, dense_product, lengths, list_products, profile_scores
 
 N_STEPS = 10  # of conjugate gradients
 ITEM_SHARE, USER_SHARE = 0.5, 0.2  # in drawing a shortlist
-COSINE_SHARE = 0.5  # of an item's own score; the rest comes from its predicted factors
+COSINE_SHARE = 0.3  # of an item's own score; the rest comes from its predicted factors
 
 
 class ItemContent(RankingPart, saved_as="item-content"):
@@ -91,7 +91,7 @@ class ContentModel(RankingModel, saved_as="ContentModel"):
         picked = training_picks(context).rows.column_counts() > 0
         tags = present(context.data.item_content)
         mapping = ridge(tags, factors.items["vectors"], picked, self.penalty)
-        views = self.views(context, RECENT, LATEST, ALL)[:4]
+        views = self.views(context, RECENT, LAST, ALL)[:4]
         repeats = self.repeat_rule(context)
         part = ItemContent(factors, mapping, views, COSINE_SHARE, ITEM_SHARE, repeats=repeats)
         return context.encode_items(part)

@@ -28,9 +28,10 @@ class Weighting(Record, saved_as="weighting"):
         The age counts later baskets instead of later events, and an item's events add up.
     kind : int, optional
         Only the events of this kind count.
-    measure : {"pick", "rating", "count"}
-        What an event brings: 1, its standardized rating, or its count. An item's total count c
-        becomes `log(1 + c / the user's mean)`, which tames heavy tails.
+    measure : {"pick", "rating", "count", "place"}
+        What an event brings: 1, its standardized rating, its count, or its place in the history
+        from -0.5 to 0.5. An item's total count c becomes
+        `log(1 + c / the user's mean)`, which tames heavy tails.
     """
 
     name: str = stored("name")
@@ -136,6 +137,10 @@ class PickHistories:
             weights = weights * (self.events.filled("kinds") == view.kind)
         if view.measure == "rating":
             return self.totals(weights * np.clip(np.nan_to_num(self.events.values), -3, 3))
+        if view.measure == "place":
+            sizes = np.repeat(self.events.counts, self.events.counts)
+            places = as_floats(0.5 - (self._ages[0] + 0.5) / sizes)
+            return self.totals(weights * places) / self.totals(np.ones_like(weights))
         if view.measure == "count":
             counts = self.totals(weights * self.events.filled("quantities"))
             return as_floats(np.log1p(counts / (self.means(counts)[self.rows.owners()] + 1e-30)))

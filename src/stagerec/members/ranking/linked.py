@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ..._kernels import links as kernel
-from ...core.arrays import Codes, Floats, as_codes
+from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.dataset import Audiences
@@ -42,6 +42,8 @@ class Links(RankingPart, saved_as="links"):
     counts_links : bool
         Also tell a blend how many of the user's items link to each item, and the sum of the
         squared links, which favours one strong link over many weak ones.
+    n_followed : int
+        Also tell it where the links of this many of the best items lead.
     """
 
     views: tuple[Weighting, ...] = stored("views")
@@ -49,6 +51,7 @@ class Links(RankingPart, saved_as="links"):
     share: float = stored("share", default=0.0)
     counts_links: bool = stored("counts_links", default=False)
     exponents: Exponents = stored("exponents", default=USUAL_EXPONENTS)
+    n_followed: int = stored("n_followed", default=0)
     scale: float = stored("scale", default=1.0)
 
     def holding(self, links: Rows, context: FitContext) -> Self:
@@ -107,7 +110,18 @@ class Links(RankingPart, saved_as="links"):
         scores = linked_scores(picks.rows, weights, self._tables[0], lists, powers)
         for added in self._tables[1:]:
             scores += linked_scores(picks.rows, weights, added, lists, powers)
-        return dict(zip(asked, scores, strict=True))
+        found = dict(zip(asked, scores, strict=True))
+        if self.n_followed:
+            found["followed on"] = self._followed_on(scores[0], lists)
+        return found
+
+    def _followed_on(self, scores: Floats, lists: Codes) -> Floats:
+        """The scores that the best listed items would give, were they the history."""
+        rest = max(lists.shape[1] - self.n_followed - 1, 0)
+        weights = np.maximum(scores - np.partition(scores, rest)[:, rest, None], 0).ravel()
+        indptr = as_codes(np.arange(len(lists) + 1) * lists.shape[1])
+        listed = Rows(indptr, lists.ravel(), weights, self._tables[0].n_columns)
+        return as_floats(linked_scores(listed, weights[:, None], self._tables[0], lists)[0])
 
     def similarities(self, items: Codes) -> Floats:
         return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))

@@ -10,6 +10,8 @@ from ...core.rows import Rows
 from ..shared.linalg import sparse_product
 from .history import scaled
 
+Masks = tuple[Floats | float, Floats | float]  # dropout's factors on the input and on the state
+
 
 class Layers(Record, saved_as="network-layers"):
     """`state = [x, relu(x @ first)] @ second`, whose last element is then set to 1.
@@ -21,12 +23,14 @@ class Layers(Record, saved_as="network-layers"):
     first: Floats = stored("first")
     second: Floats = stored("second")
 
-    def forward(self, windows: list[Rows], vectors: Floats) -> tuple[Floats, Floats]:
+    def forward(
+        self, windows: list[Rows], vectors: Floats, masks: Masks = (1.0, 1.0)
+    ) -> tuple[Floats, Floats]:
         """`[x, relu(x @ first)]` and the state."""
         sums = [sparse_product(window, vectors, window.values) for window in windows]
-        inputs = np.hstack(sums)
+        inputs = np.hstack(sums) * masks[0]
         features = np.hstack([inputs, np.maximum(inputs @ self.first, 0)])
-        states = features @ self.second
+        states = features @ self.second * masks[1]
         states[:, -1] = 1
         return features, states
 
@@ -50,13 +54,18 @@ class Gradients:
 
 
 def gradients(
-    layers: Layers, windows: list[Rows], vectors: Floats, targets: Floats, negatives: Floats
+    layers: Layers,
+    windows: list[Rows],
+    vectors: Floats,
+    targets: Floats,
+    negatives: Floats,
+    masks: Masks,
 ) -> Gradients:
     """The loss of a row is `-log softmax` of its target among it and the shared negatives.
 
     `targets` and `negatives` are those items' output vectors.
     """
-    features, states = layers.forward(windows, vectors)
+    features, states = layers.forward(windows, vectors, masks)
     logits = states @ negatives.T
     logits -= np.einsum("ij,ij->i", states, targets)[:, None]
     chances = np.exp(np.clip(logits, -30, 30, out=logits), out=logits)
@@ -64,14 +73,14 @@ def gradients(
     chances /= totals
     misses = 1 - 1 / totals
 
-    by_state = chances @ negatives - misses * targets
+    by_state = (chances @ negatives - misses * targets) * masks[1]
     by_state[:, -1] = 0
     by_feature, n_inputs = by_state @ layers.second.T, len(layers.first)
     by_hidden = by_feature[:, n_inputs:] * (features[:, n_inputs:] > 0)
     return Gradients(
         first=features[:, :n_inputs].T @ by_hidden,
         second=features.T @ by_state,
-        inputs=by_feature[:, :n_inputs] + by_hidden @ layers.first.T,
+        inputs=(by_feature[:, :n_inputs] + by_hidden @ layers.first.T) * masks[0],
         targets=-misses * states,
         negatives=chances.T @ states,
     )

@@ -13,16 +13,22 @@ from .steps import Steps
 
 WINDOWS = ((1, 1.0), (6, 1.5), (24, 8.0))  # events back, and the span over which they fade
 BATCH, ROWS_PER_TASK, LEAST_BATCH, LEAST_BATCHES = 2048, 1024, 32, 100
-N_NEGATIVES, SAMPLING = 256, 0.7  # they are drawn by this power of their counts
+LEAST_NEGATIVES, MOST_NEGATIVES, ITEMS_PER_NEGATIVE = 256, 512, 20
+SAMPLING = 0.7  # negatives are drawn by this power of their counts
+DROPOUT = 0.55  # times (1 - 1 / passes)^2: the more often an event is seen, the more it is masked
 ITEM_RATE, LAYER_RATE, FIRST_SQUARES = 0.08, 0.04, 1.0
 
 
 class Trainer:
-    """Changes the layers and the items' vectors in place."""
+    """Changes the layers and the items' vectors in place. The two tables may be one array."""
 
     def __init__(self, layers: Layers, inputs: Floats, outputs: Floats, counts: Codes) -> None:
         self.layers = layers
-        self.inputs, self.outputs = Adagrad(inputs, ITEM_RATE), Adagrad(outputs, ITEM_RATE)
+        self.inputs = Adagrad(inputs, ITEM_RATE)
+        self.outputs = self.inputs if outputs is inputs else Adagrad(outputs, ITEM_RATE)
+        self.n_negatives = int(
+            np.clip(len(counts) // ITEMS_PER_NEGATIVE, LEAST_NEGATIVES, MOST_NEGATIVES)
+        )
         self.first, self.second = (
             Adagrad(layers.first, LAYER_RATE),
             Adagrad(layers.second, LAYER_RATE),
@@ -36,25 +42,34 @@ class Trainer:
         n_passes = -(-n_samples // len(steps))
         order = np.concatenate([rng.permutation(len(steps)) for _ in range(n_passes)])
         size = int(np.clip(n_samples // LEAST_BATCHES, LEAST_BATCH, BATCH))
+        dropout = DROPOUT * max(1 - len(steps) / n_samples, 0) ** 2
+        # A batch's masks are rows of this table, from a random one on.
+        masks = as_floats(
+            (
+                rng.random((4 * size, len(self.layers.first) + self.outputs.table.shape[1]))
+                >= dropout
+            )
+            / (1 - dropout)
+        )
         for batch in even_ranges(n_samples, size):
-            self._add_gradients(steps.take(order[batch]), rng)
+            self._add_gradients(steps.take(order[batch]), masks[rng.integers(3 * size) :], rng)
             fading = min(1, 2 * (1 - batch.start / n_samples))  # to 0 over the second half
-            for table in (self.inputs, self.outputs, self.first, self.second):
+            for table in dict.fromkeys([self.inputs, self.outputs, self.first, self.second]):
                 table.step(fading)
 
-    def _add_gradients(self, batch: Steps, rng: np.random.Generator) -> None:
+    def _add_gradients(self, batch: Steps, masks: Floats, rng: np.random.Generator) -> None:
         targets = batch.items[rng.integers(batch.points, batch.basket_ends[batch.points])]
-        strata = (np.arange(N_NEGATIVES) + rng.uniform(0.001, 0.999, N_NEGATIVES)) / N_NEGATIVES
+        strata = (np.arange(n := self.n_negatives) + rng.uniform(0.001, 0.999, n)) / n
         negatives = as_codes(self.cumulative.searchsorted(self.cumulative[-1] * strata))
 
         def part(rows: slice) -> tuple[list[Rows], Codes, Gradients]:
             windows = unit_windows([batch.take(rows).before(*window) for window in WINDOWS])
             outputs = self._as_sampled(targets[rows]), self._as_sampled(negatives)
-            return (
-                windows,
-                targets[rows],
-                gradients(self.layers, windows, self.inputs.table, *outputs),
+            on_inputs, on_states = np.hsplit(masks[rows], [len(self.layers.first)])
+            found = gradients(
+                self.layers, windows, self.inputs.table, *outputs, (on_inputs, on_states)
             )
+            return windows, targets[rows], found
 
         for windows, wanted, found in run(part, even_ranges(len(batch), ROWS_PER_TASK)):
             for window, by_sum in zip(windows, np.hsplit(found.inputs, len(windows)), strict=True):

@@ -18,6 +18,7 @@ from .products import lengths
 SHARE = 0.1  # in drawing a shortlist
 ENDS = Weighting("ends of histories", span=2.0)
 PRIOR_RATINGS = 5.0  # average ratings that every item is taken to have
+PRIOR_PLACES = 3.0  # and likewise, picks in the middle of a history
 TREND = 0.15  # the shorter period, as a share of the longer one
 
 
@@ -39,6 +40,7 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
     views: tuple[Weighting, ...] = stored("views")
     usual_activity: float = stored("usual_activity")
     prior_ratings: float | None = stored("prior_ratings")
+    prior_places: float | None = stored("prior_places")
     share: float = stored("share")
     total: float = stored("total", default=1.0)  # the length of "score" at the fit
 
@@ -61,6 +63,9 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
             ratings = summed(picks.weights(Weighting("ratings", measure="rating")))
             rated = summed(picks.totals(as_floats(~np.isnan(picks.events.values))))
             columns["mean rating"] = ratings / (rated + self.prior_ratings)
+        if self.prior_places is not None:  # late items are new ones, or follow others
+            places = summed(picks.weights(Weighting("places", measure="place")))
+            columns["place in histories"] = 5 * places / (counts + self.prior_places)
         columns["score"] = counted.get("recent count", counts) + 1e-3 * counts
         return Table(**{name: as_floats(column) for name, column in columns.items()})
 
@@ -109,6 +114,7 @@ class Popularity(RankingModel, saved_as="Popularity"):
             tuple(views),
             float(np.log(active).sum() / max(len(active), 1)),
             None if context.schema.scale is None else PRIOR_RATINGS,
+            PRIOR_PLACES if self.is_sequential(context) else None,
             SHARE,
             repeats=self.repeat_rule(context),
         )

@@ -6,7 +6,7 @@ from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext, View
 from ...core.contract import UserStates
 from ...core.dataset import Audiences
-from ...core.parameters import estimator, positive, whole
+from ...core.parameters import estimator, whole
 from ...core.records import stored
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
@@ -19,7 +19,10 @@ from .products import add_scaled, lengths, list_products
 from .steps import Steps
 from .subspace import sketch
 
-USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 4.0
+USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
+TYING_PASSES = (
+    4  # with so few events that they are seen more often, an item has one vector, not two
+)
 N_BORROWED = 20  # neighbours from which an item that is folded in takes its vectors
 SHARE = 1.0  # in drawing a shortlist
 
@@ -94,13 +97,14 @@ class SequenceNetwork(RankingModel, saved_as="SequenceNetwork"):
     Parameters
     ----------
     rank, n_hidden : int, default 64 and 128
-    n_passes : float, optional
-        Over all the events. By default about two million events in all, in 1 to 4 passes.
+    n_samples : int, optional
+        The events to train on. By default two million, or one pass over a larger log; never more
+        than 10 passes. The more passes, the more dropout.
     """
 
     rank: int = whole(64, 2, 1024)
     n_hidden: int = whole(128, 1, 4096)
-    n_passes: float | None = positive(None)
+    n_samples: int | None = whole(None)
 
     def needs(self) -> tuple[View, ...]:
         return ("times",)
@@ -111,22 +115,25 @@ class SequenceNetwork(RankingModel, saved_as="SequenceNetwork"):
         inputs = as_floats(np.pad(axes, [(0, 0), (0, self.rank - axes.shape[1])]))
         inputs /= lengths(inputs)[:, None]
         inputs[counts == 0] = 0
-        outputs = 0.3 * inputs
-        outputs[:, -1] = np.log(power(counts, SAMPLING))
+        steps = Steps.of(context)
+        if (n_samples := self._n_samples(len(steps))) > TYING_PASSES * len(steps):
+            inputs = outputs = 0.6 * inputs
+            outputs[:, -1] = 0
+        else:
+            outputs = 0.3 * inputs
+            outputs[:, -1] = np.log(power(counts, SAMPLING))
         n_inputs = len(WINDOWS) * self.rank
         direct = np.tile(np.eye(self.rank), (len(WINDOWS), 1))
         layers = Layers(
             as_floats(rng.normal(0, 0.1, (n_inputs, self.n_hidden))),
             as_floats(np.vstack([direct, rng.normal(0, 0.05, (self.n_hidden, self.rank))])),
         )
-        steps = Steps.of(context)
-        Trainer(layers, inputs, outputs, counts).train(steps, self._n_samples(len(steps)), rng)
+        Trainer(layers, inputs, outputs, counts).train(steps, n_samples, rng)
         views = tuple(Weighting(f"last {n}", span, reach=n / span) for n, span in WINDOWS)
         items = Table(inputs=inputs, outputs=outputs, fitted=counts > 0)
         repeats = self.repeat_rule(context)
         return Network(layers, views, N_BORROWED, SHARE, items=items, repeats=repeats)
 
     def _n_samples(self, n_steps: int) -> int:
-        if self.n_passes is not None:
-            return int(self.n_passes * n_steps)
-        return int(min(max(USUAL_SAMPLES, n_steps), MOST_PASSES * n_steps, MOST_SAMPLES))
+        usual = int(np.clip(n_steps, USUAL_SAMPLES, MOST_SAMPLES))
+        return min(self.n_samples or usual, MOST_PASSES * n_steps)

@@ -60,11 +60,10 @@ def leading_axes(
 
 
 def whitening(table: Floats, penalty: float = 0.0) -> Floats:
-    """A triangular W for which `W' (table' table + penalty) W` is the identity."""
-    moments = gram(table)
-    floor = 1e-6 * moments.diagonal().max() + 1e-12  # for columns that depend on each other
-    factor = np.linalg.cholesky(moments + (penalty + floor) * np.eye(len(moments)))
-    return as_floats(np.linalg.inv(factor).T)
+    """A matrix W for which `W' (table' table + penalty) W` is the identity."""
+    squares, axes = np.linalg.eigh(gram(table))
+    floor = 1e-6 * squares[-1] + 1e-12  # below it, a direction is mere rounding
+    return as_floats(axes / np.sqrt(np.maximum(squares, floor) + penalty))
 
 
 def gram(table: Floats) -> Doubles:
