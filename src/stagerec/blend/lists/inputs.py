@@ -12,6 +12,7 @@ from ...core.rows import Rows
 from ...members.ranking.base import RankingPart, Signals
 from ...members.ranking.content import ItemContent
 from ...members.ranking.history import PickHistories
+from ...members.ranking.spectral import Spectrum
 
 LINEAR = " (linear)"
 
@@ -62,6 +63,11 @@ class Shortlister(Part, saved_as="shortlister"):
     def content(self) -> ItemContent | None:
         """The member that knows the items' features."""
         return next((member for member in self.members if isinstance(member, ItemContent)), None)
+
+    @property
+    def spectrum(self) -> Spectrum | None:
+        """The member that has a vector for each item."""
+        return next((member for member in self.members if isinstance(member, Spectrum)), None)
 
     def first_scores(self, picks: PickHistories) -> Floats:
         """The sum of the cheap scores of every item."""

@@ -12,9 +12,9 @@ from ...core.records import stored, stored_input
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput
-from ...members.ranking.spectral import Spectrum
 from ...serving.recommender import Recommender
 from .inputs import Shortlister
+from .tastes import Tastes
 from .weights import ListWeights, softmax
 
 
@@ -33,6 +33,14 @@ class ListBlend(RankingPart, saved_as="list-blend"):
     shortlister: Shortlister = stored_input("shortlister")
     weights: ListWeights = stored("weights")
     models: list[Recommender] = stored("models")
+    tastes: Tastes | None = stored_input("tastes")
+
+    def first_scores(self, picks: PickHistories) -> Floats:
+        """The cheap scores of every item."""
+        scores = self.shortlister.first_scores(picks)
+        if self.tastes is not None:
+            self.tastes.nominate(picks, scores)
+        return scores
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
         """The blend's scores of these shortlists.
@@ -40,11 +48,13 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         With the lists held fixed, the fall in a score when an item is taken out of the history is
         that item's contribution to it.
         """
-        return self.weights.log_odds(self.shortlister.measure(picks, lists), picks.rows.counts > 0)
+        inputs = self.shortlister.measure(picks, lists)
+        scores = self.weights.log_odds(inputs, picks.rows.counts > 0)
+        return scores if self.tastes is None else scores + self.tastes.log_odds(picks, lists)
 
     def score_items(self, histories: Histories, users: UserStates) -> Floats:
         picks = PickHistories(histories, users)
-        scores = self.shortlister.first_scores(picks)
+        scores = self.first_scores(picks)
         lists = self.shortlister.draw(scores, self.seen(histories))
         highest = np.take_along_axis(scores, lists, 1).max(axis=1, keepdims=True)
         scores -= np.maximum(highest, 0) + np.float32(1e-6)
@@ -54,7 +64,7 @@ class ListBlend(RankingPart, saved_as="list-blend"):
     def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
         """All are scored on the first one's shortlist, with `items` added to it."""
         whole = histories.take(np.zeros(1, np.intp))
-        scores = self.shortlister.first_scores(PickHistories(whole, users))
+        scores = self.first_scores(PickHistories(whole, users))
         shortlist = np.union1d(self.shortlister.draw(scores, self.seen(whole)), items)
         lists = np.tile(shortlist, (len(histories), 1))
         chances = softmax(self.log_odds(PickHistories(histories, users), lists), lists > 0)
@@ -78,8 +88,7 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         return self._with_vectors().user_vectors(histories, users)
 
     def _with_vectors(self) -> RankingPart:
-        members = self.shortlister.members
-        return next((part for part in members if isinstance(part, Spectrum)), members[-1])
+        return self.shortlister.spectrum or self.shortlister.members[-1]
 
     def similarities(self, items: Codes) -> Floats:
         """By the spectrum if a member has one, and by their features where an item is new."""

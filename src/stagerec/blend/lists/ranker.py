@@ -21,6 +21,10 @@ from .induction import learn_weights
 from .inputs import Shortlister
 from .members import EFFORTS, as_member, default_members, prepared
 from .part import ListBlend
+from .tastes import Tastes
+
+# For any liked pick, later stages lower the validation loss but also the NDCG of long histories.
+RATED_STAGES = 10
 
 
 def _are_models(members: object) -> bool:
@@ -69,10 +73,18 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
 
     def learn(self, context: FitContext) -> ListBlend:
         models, parts, examples = self.cross_fitted(context)
-        max_stages = EFFORTS[self.effort].max_stages if self.max_stages is None else self.max_stages
-        weights = learn_weights(examples, max_stages, context.rng(self.random_state))
+        weights = learn_weights(examples, self._most_stages(context), context.rng(self.random_state))
         shortlister = self._shortlister(models, parts)
-        return ListBlend(shortlister, weights, models, repeats=self.repeat_rule(context))
+        spectrum = None if context.schema.scale is None else shortlister.spectrum
+        tastes = None if spectrum is None else Tastes(spectrum)
+        return ListBlend(shortlister, weights, models, tastes, repeats=self.repeat_rule(context))
+
+    def _most_stages(self, context: FitContext) -> int:
+        if self.max_stages is not None:
+            return self.max_stages
+        if context.schema.scale is not None and not self.is_sequential(context):
+            return RATED_STAGES
+        return EFFORTS[self.effort].max_stages
 
     def cross_fitted(
         self, context: FitContext

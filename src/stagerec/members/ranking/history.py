@@ -28,6 +28,8 @@ class Weighting(Record, saved_as="weighting"):
         The age counts later baskets instead of later events, and an item's events add up.
     kind : int, optional
         Only the events of this kind count.
+    least_rating : float, optional
+        Events with a lower standardized rating do not count.
     measure : {"pick", "rating", "count", "place"}
         What an event brings: 1, its standardized rating, its count, or its place in the history
         from -0.5 to 0.5. An item's total count c becomes
@@ -38,6 +40,7 @@ class Weighting(Record, saved_as="weighting"):
     span: float | None = stored("span", default=None)
     by_basket: bool = stored("by_basket", default=False)
     kind: int | None = stored("kind", default=None)
+    least_rating: float | None = stored("least_rating", default=None)
     measure: str = stored("measure", default="pick")
     reach: float = stored("reach", default=6.0)
 
@@ -135,6 +138,8 @@ class PickHistories:
             weights = np.exp(-np.minimum(ages, view.reach)) * (ages < view.reach)
         if view.kind is not None:
             weights = weights * (self.events.filled("kinds") == view.kind)
+        if view.least_rating is not None:
+            weights = weights * ~(self.events.values < view.least_rating)
         if view.measure == "rating":
             return self.totals(weights * np.clip(np.nan_to_num(self.events.values), -3, 3))
         if view.measure == "place":

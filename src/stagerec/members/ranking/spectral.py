@@ -8,8 +8,9 @@ from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.dataset import Audiences, Histories
-from ...core.parameters import estimator, whole
+from ...core.parameters import choice, estimator, whole
 from ...core.records import stored
+from ...core.rows import Rows
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
 from .base import ALL, LATELY, RECENT, RankingModel, RankingPart, Signals, training_picks
@@ -20,7 +21,8 @@ from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
 POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
 SHORTLIST_RANK, SHARE = 64, 1.0  # the components that draw a shortlist, and their weight in it
-SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
+SHRINKAGE = 5.0  # picks; the cosine to an item with so few is halved
+N_BROAD = 16  # the leading components, which weigh alike in the similarity of two items
 
 
 class Spectrum(RankingPart, saved_as="spectrum"):
@@ -33,11 +35,15 @@ class Spectrum(RankingPart, saved_as="spectrum"):
     filters : dict
         A weight for each component. The first filter is applied to every view, and the others to
         the unweighted history.
+    topic_weights : ndarray
+        What each component counts for in a similarity. The leading ones are capped, or every
+        popular item would resemble every other.
     """
 
     views: tuple[Weighting, ...] = stored("views")
     squares: Floats = stored("squares")
     filters: dict[str, Floats] = stored("filters")
+    topic_weights: Floats = stored("topic_weights")
     exponents: tuple[float, float, float] = stored("exponents")
     shortlist_rank: int = stored("shortlist_rank")
     share: float = stored("share")
@@ -54,6 +60,7 @@ class Spectrum(RankingPart, saved_as="spectrum"):
             ),  # together, they are quick to read
             input_scale=power(counts, -damping - popularity),
             cosine_scale=(counts > 0) / lengths(vectors * self.squares),
+            topic_scale=(counts > 0) / lengths(vectors * self.topic_weights),
             trust=as_floats(counts / (counts + self.shrinkage)),
         )
 
@@ -103,10 +110,15 @@ class Spectrum(RankingPart, saved_as="spectrum"):
     def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
         return self._filtered(PickHistories(histories, users), self.views[0])
 
+    def topics(self, rows: Rows) -> Floats:
+        """For each row, t such that `t . vectors[i] * topic_scale[i]` sums its cosines to i."""
+        weights = rows.values * self.items["topic_scale"][rows.indices]
+        return sparse_product(rows, self.items["vectors"], weights) * self.topic_weights**2
+
     def similarities(self, items: Codes) -> Floats:
-        vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]
-        directions = vectors[items] * cosine_scale[items, None] * self.squares**2
-        return as_floats(directions @ vectors.T * (cosine_scale * self.items["trust"]))
+        vectors, scale = self.items["vectors"], self.items["topic_scale"]
+        directions = vectors[items] * scale[items, None] * self.topic_weights**2
+        return as_floats(directions @ vectors.T * (scale * self.items["trust"]))
 
 
 @estimator
@@ -120,11 +132,19 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
     ----------
     rank : int, optional
         By default a 25th of the items, from 64 to 512.
+    only_liked : bool, default False
+        Leave the picks that were rated below "liked" out of X and x.
     """
 
     rank: int | None = whole(None, 1, 4096)
+    only_liked: bool = choice(False, True)
 
     def learn(self, context: FitContext) -> Spectrum:
+        views, repeats = self.views(context, RECENT, LATELY, ALL), self.repeat_rule(context)
+        if self.only_liked and context.schema.scale is not None:
+            least = float(context.scale.standardize(context.scale.liked)) - 1e-5
+            views = (replace(views[0], name="liked picks", least_rating=least), ALL)
+            context = context.for_fold(context.data.keep(~(context.data.log.values < least)))
         counts = training_picks(context).rows.column_counts()
         axes, squares = sketch(context, self.rank or usual_rank(context))
         places, typical = np.arange(len(squares)), np.median(squares) + 1e-15
@@ -135,14 +155,15 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
             "six hops": (squares / (squares[0] + 1e-15)) ** 3,
         }
         part = Spectrum(
-            self.views(context, RECENT, LATELY, ALL),
+            views,
             as_floats(squares),
             {name: as_floats(weights) for name, weights in filters.items()},
+            as_floats(np.minimum(squares, squares[:N_BROAD][-1] or squares[0])),
             (USER_DAMPING, ITEM_DAMPING, POPULARITY),
             SHORTLIST_RANK,
             SHARE,
             SHRINKAGE,
-            repeats=self.repeat_rule(context),
+            repeats=repeats,
         )
         return replace(part, items=part.table_of(axes, counts))
 

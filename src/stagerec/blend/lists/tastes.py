@@ -1,0 +1,57 @@
+"""Take a short history's stars at their word.
+
+Few users begin with only dislikes, or only one kind of film, so held-out lists cannot teach what
+such a start means. This term is therefore fixed, and fades as the history grows.
+"""
+
+import numpy as np
+
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.contract import Part
+from ...core.records import stored, stored_input
+from ...members.ranking.history import PickHistories
+from ...members.ranking.products import list_products
+from ...members.ranking.spectral import Spectrum
+
+ATTRACTION, AVERSION = 40.0, 90.0  # log odds, for a cosine of 1 to all of a short history
+TOLERANCE = 0.5  # standard deviations below the mean; a lukewarm rating is no dislike
+FADE = 8.0  # picks; with so many the term is down to a quarter
+SHORTLIST_SCALE = 0.015  # from log odds to the cheap scores that draw a shortlist
+
+
+class Tastes(Part, saved_as="tastes"):
+    """Adds `attraction * max(0, l . v) - aversion * max(0, d . v)` to an item's log odds.
+
+    v is the item's direction in the spectrum. l and d sum the directions of the user's n picks,
+    times `(fade / (n + fade))^2 / n`. A pick with the standardized rating z weighs z in l
+    and `-z - tolerance` in d, each clipped to the range from 0 to 1.
+    """
+
+    spectrum: Spectrum = stored_input("spectrum")
+    attraction: float = stored("attraction", default=ATTRACTION)
+    aversion: float = stored("aversion", default=AVERSION)
+    tolerance: float = stored("tolerance", default=TOLERANCE)
+    fade: float = stored("fade", default=FADE)
+    shortlist_scale: float = stored("shortlist_scale", default=SHORTLIST_SCALE)
+
+    def nominate(self, picks: PickHistories, out: Floats) -> None:
+        """Keep a shortlist from filling with what the user dislikes."""
+        closeness = self._states(picks)[1] @ self.spectrum.items["vectors"].T
+        closeness *= self.spectrum.items["topic_scale"] * (self.aversion * self.shortlist_scale)
+        out -= np.maximum(closeness, 0, out=closeness)
+
+    def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
+        products = list_products(self._states(picks), self.spectrum.items["vectors"], lists)
+        liked, disliked = np.maximum(products * self.spectrum.items["topic_scale"][lists], 0)
+        return as_floats(self.attraction * liked - self.aversion * disliked)
+
+    def _states(self, picks: PickHistories) -> list[Floats]:
+        def compute() -> list[Floats]:
+            ratings = picks.totals(np.nan_to_num(picks.events.values))
+            n = np.repeat(picks.rows.counts, picks.rows.counts)
+            scale = (self.fade / (n + self.fade)) ** 2 / n
+            strengths = np.clip([ratings, -ratings - self.tolerance], 0, 1)
+            sides = map(picks.rows.with_values, as_floats(strengths * scale))
+            return [self.spectrum.topics(rows.keep(rows.values > 0)) for rows in sides]
+
+        return picks.once(self, compute)
