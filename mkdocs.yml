@@ -7,6 +7,7 @@ nav:
   - Use:
       - Getting started: index.md
       - Using a fitted model: recommending.md
+      - Serving: serving.md
       - Features and cold start: features.md
       - Data and files: files.md
       - Evaluating: evaluating.md

@@ -73,7 +73,9 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
 
     def learn(self, context: FitContext) -> ListBlend:
         models, parts, examples = self.cross_fitted(context)
-        weights = learn_weights(examples, self._most_stages(context), context.rng(self.random_state))
+        weights = learn_weights(
+            examples, self._most_stages(context), context.rng(self.random_state)
+        )
         shortlister = self._shortlister(models, parts)
         spectrum = None if context.schema.scale is None else shortlister.spectrum
         tastes = None if spectrum is None else Tastes(spectrum)

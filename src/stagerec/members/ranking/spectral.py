@@ -22,7 +22,7 @@ POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
 SHORTLIST_RANK, SHARE = 64, 1.0  # the components that draw a shortlist, and their weight in it
 SHRINKAGE = 5.0  # picks; the cosine to an item with so few is halved
-N_BROAD = 16  # the leading components, which weigh alike in the similarity of two items
+MOST_TOPIC_WEIGHT = 2.0  # of a component in the similarity of two items, in median ones
 
 
 class Spectrum(RankingPart, saved_as="spectrum"):
@@ -158,7 +158,7 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
             views,
             as_floats(squares),
             {name: as_floats(weights) for name, weights in filters.items()},
-            as_floats(np.minimum(squares, squares[:N_BROAD][-1] or squares[0])),
+            as_floats(np.minimum(squares / typical, MOST_TOPIC_WEIGHT)),
             (USER_DAMPING, ITEM_DAMPING, POPULARITY),
             SHORTLIST_RANK,
             SHARE,
