@@ -15,7 +15,7 @@ ENOUGH_ANSWERS, LEAST_SHARE, MOST_SHARE = 80_000, 0.1, 0.2
 FOLD_SHARE = 0.2  # the most that one fold hides of all events
 MOST_STEPS = 8  # baskets at the end of one history
 NEWCOMER_SHARE, MOST_NEWCOMERS = 0.04, 400  # users that a fold hides entirely
-NEWCOMER_ANSWERS, NEWCOMER_STEPS = 10, (1, 2, 4)  # picks asked of no history; short histories
+NEWCOMER_ANSWERS, NEWCOMER_STEPS = 40, (1, 2, 4)  # picks asked of no history; short histories
 LATEST_ARRIVALS = 0.25  # of the users, from whom newcomers are drawn when there is an order
 NEW_ITEM_SHARE = 0.08  # of the items with features, which a fold hides entirely
 

@@ -73,7 +73,7 @@ def default_members(
         members.append(UserContentModel())
     if context.schema.scale is not None:
         members.append(PredictedRating())
-        if effort != "fast" and not sequential:
+        if effort != "fast":
             members.append(SpectralFilter(min(usual_rank(context), 128), only_liked=True))
     return members
 

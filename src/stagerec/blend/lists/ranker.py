@@ -11,7 +11,7 @@ from ...core.context import FitContext
 from ...core.contract import Part, with_inputs
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator, whole
-from ...members.ranking.base import RankingModel, training_picks
+from ...members.ranking.base import ALL, RankingModel, liked_picks, training_picks
 from ...serving.recommender import Recommender
 from ..cross_fitting import cross_fit
 from ..naming import member_names, stage_lines
@@ -113,19 +113,13 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
 
     def gains(self, picks: EventLog, context: FitContext) -> Floats:
         """What it is worth, from 0 to 1, to have each of these picks in its user's list."""
-        wanted, kinds, scale = (
-            np.ones(len(picks.indices), bool),
-            context.schema.kinds,
-            context.schema.scale,
-        )
+        wanted, kinds = (liked_picks(context, ALL) or ALL).counts(picks), context.schema.kinds
         if self.kind is not None:
             code = -1 if kinds is None else kinds.lookup([self.kind], "kind of event")[0]
             if code < 0:
                 known = "no kinds" if kinds is None else f"only {kinds.labels.tolist()[:20]}"
                 raise ValueError(f"kind is {self.kind!r}, but these events have {known}")
             wanted &= picks.filled("kinds") == code + 1
-        if scale is not None:
-            wanted &= ~(picks.values < scale.standardize(scale.liked) - 1e-5)
         return as_floats(wanted)
 
     def bytes_needed(self, n_events: int, n_rows: int) -> float:

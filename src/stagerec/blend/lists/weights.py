@@ -101,10 +101,12 @@ class ListWeights(Record, saved_as="list-weights"):
 def prior_weights(names: list[str], popularity: float = 0.0) -> Floats:
     """What the weights are shrunk towards: an even mix of the squashed scores.
 
-    The log count, and the recent one if there is one, share the weight `popularity`.
+    The weight `popularity` goes to the count of liked picks, or else to the count and the recent one.
     """
     is_score = np.array([name + LINEAR in names for name in names])
-    is_count = np.array([name.endswith((": count", ": recent count")) for name in names])
+    is_count = np.array([name.endswith(": liked count") for name in names])
+    if not is_count.any():
+        is_count = np.array([name.endswith((": count", ": recent count")) for name in names])
     scores, counts = (chosen / max(chosen.sum(), 1) for chosen in (is_score, is_count))
     return as_floats(PRIOR_TOTAL * scores + popularity * counts)
 

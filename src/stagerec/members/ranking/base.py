@@ -1,6 +1,6 @@
 """What all ranking members share: their settings, and their part in a blend."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, replace
 from typing import Literal
 
 import numpy as np
@@ -129,6 +129,14 @@ class RankingModel(Recommender):
         if context.data.log.quantities is not None:
             views.append(Weighting("counts", measure="count"))
         return (*views, *(Weighting(name, kind=k) for k, name in named_kinds(context).items()))
+
+
+def liked_picks(context: FitContext, view: Weighting) -> Weighting | None:
+    """The same view without the picks that were rated below "liked", if any can be."""
+    if (scale := context.schema.scale) is None:
+        return None
+    least = float(scale.standardize(scale.liked)) - 1e-5  # allow for rounding
+    return replace(view, name="liked picks", least_rating=least)
 
 
 def named_kinds(context: FitContext) -> dict[int, str]:

@@ -7,7 +7,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from ...core.arrays import Codes, Floats, Positions, as_codes, as_floats
+from ...core.arrays import Codes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.contract import UserStates
 from ...core.dataset import Audiences, Histories
 from ...core.event_log import EventLog
@@ -43,6 +43,15 @@ class Weighting(Record, saved_as="weighting"):
     least_rating: float | None = stored("least_rating", default=None)
     measure: str = stored("measure", default="pick")
     reach: float = stored("reach", default=6.0)
+
+    def counts(self, events: EventLog) -> Mask:
+        """Which of these events count at all."""
+        counted = np.ones(len(events.indices), bool)
+        if self.kind is not None:
+            counted &= events.filled("kinds") == self.kind
+        if self.least_rating is not None:
+            counted &= ~(events.values < self.least_rating)
+        return counted
 
 
 @dataclass(frozen=True)
@@ -131,15 +140,11 @@ class PickHistories:
         return timeline.by_event(later_events), timeline.by_event(later_baskets)
 
     def _weigh(self, view: Weighting) -> Floats:
-        weights = np.ones(len(self.events.indices), np.float32)
+        weights = as_floats(view.counts(self.events))
         if view.span is not None:
             later_events, later_baskets = self._ages
             ages = as_floats(later_baskets if view.by_basket else later_events) / view.span
-            weights = np.exp(-np.minimum(ages, view.reach)) * (ages < view.reach)
-        if view.kind is not None:
-            weights = weights * (self.events.filled("kinds") == view.kind)
-        if view.least_rating is not None:
-            weights = weights * ~(self.events.values < view.least_rating)
+            weights *= np.exp(-np.minimum(ages, view.reach)) * (ages < view.reach)
         if view.measure == "rating":
             return self.totals(weights * np.clip(np.nan_to_num(self.events.values), -3, 3))
         if view.measure == "place":

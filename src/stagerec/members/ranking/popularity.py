@@ -11,7 +11,7 @@ from ...core.dataset import Audiences
 from ...core.parameters import estimator, positive
 from ...core.records import stored
 from ...core.tables import Table
-from .base import RankingModel, RankingPart, Signals, named_kinds, training_picks
+from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_kinds, training_picks
 from .history import PickHistories, Weighting, pickers
 from .products import lengths
 
@@ -38,6 +38,7 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
     now: float = stored("now")
     periods: dict[str, float] = stored("periods")
     views: tuple[Weighting, ...] = stored("views")
+    liked: Weighting | None = stored("liked")
     usual_activity: float = stored("usual_activity")
     prior_ratings: float | None = stored("prior_ratings")
     prior_places: float | None = stored("prior_places")
@@ -56,6 +57,9 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
         ages = np.fmax(self.now - picks.events.picks.filled("times"), 0)
         counted |= {name: summed(np.exp(-ages / time)) for name, time in self.periods.items()}
         counted |= {f"count of {view.name}": summed(picks.weights(view)) for view in self.views}
+        if self.liked is not None:
+            lately = np.exp(-ages / self.periods["recent count"]) if self.periods else 1
+            counted["liked count"] = summed(picks.weights(self.liked) * lately)
         columns = {name: np.log1p(count) for name, count in counted.items()}
         activity = summed(np.log(np.repeat(rows.counts, rows.counts)))
         columns["activity of its users"] = (activity + self.usual_activity) / (counts + 1)
@@ -112,6 +116,7 @@ class Popularity(RankingModel, saved_as="Popularity"):
             now,
             periods,
             tuple(views),
+            liked_picks(context, ALL),
             float(np.log(active).sum() / max(len(active), 1)),
             None if context.schema.scale is None else PRIOR_RATINGS,
             PRIOR_PLACES if self.is_sequential(context) else None,

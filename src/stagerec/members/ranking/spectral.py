@@ -13,7 +13,16 @@ from ...core.records import stored
 from ...core.rows import Rows
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
-from .base import ALL, LATELY, RECENT, RankingModel, RankingPart, Signals, training_picks
+from .base import (
+    ALL,
+    LATELY,
+    RECENT,
+    RankingModel,
+    RankingPart,
+    Signals,
+    liked_picks,
+    training_picks,
+)
 from .history import PickHistories, Weighting, pickers, power
 from .products import add_scaled, lengths, list_products
 from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
@@ -141,10 +150,9 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
 
     def learn(self, context: FitContext) -> Spectrum:
         views, repeats = self.views(context, RECENT, LATELY, ALL), self.repeat_rule(context)
-        if self.only_liked and context.schema.scale is not None:
-            least = float(context.scale.standardize(context.scale.liked)) - 1e-5
-            views = (replace(views[0], name="liked picks", least_rating=least), ALL)
-            context = context.for_fold(context.data.keep(~(context.data.log.values < least)))
+        if self.only_liked and (liked := liked_picks(context, views[0])):
+            views, kept = (liked, ALL), context.data.keep(liked.counts(context.data.log))
+            context = context.for_fold(kept)
         counts = training_picks(context).rows.column_counts()
         axes, squares = sketch(context, self.rank or usual_rank(context))
         places, typical = np.arange(len(squares)), np.median(squares) + 1e-15
