@@ -13,7 +13,7 @@ from ...members.ranking.history import PickHistories
 from ...members.ranking.products import list_products
 from ...members.ranking.spectral import Spectrum
 
-ATTRACTION, AVERSION = 40.0, 90.0  # log odds, for a cosine of 1 to all of a short history
+ATTRACTION, AVERSION = 50.0, 100.0  # log odds, for a cosine of 1 to all of a short history
 TOLERANCE = 0.5  # standard deviations below the mean; a lukewarm rating is no dislike
 FADE = 8.0  # picks; with so many the term is down to a quarter
 SHORTLIST_SCALE = 0.015  # from log odds to the cheap scores that draw a shortlist

@@ -31,7 +31,7 @@ POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
 SHORTLIST_RANK, SHARE = 64, 1.0  # the components that draw a shortlist, and their weight in it
 SHRINKAGE = 5.0  # picks; the cosine to an item with so few is halved
-MOST_TOPIC_WEIGHT = 2.0  # of a component in the similarity of two items, in median ones
+MOST_TOPIC_WEIGHT = 2.5  # of a component in the similarity of two items, in median ones
 
 
 class Spectrum(RankingPart, saved_as="spectrum"):
