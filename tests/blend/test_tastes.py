@@ -32,6 +32,12 @@ def test_a_like_and_a_dislike_pull_apart(model):
     assert (lists["item"] // PER_GENRE == 1).mean() >= 0.8
 
 
+def test_a_dislike_is_no_reason(model):
+    visitor = model.for_visitors({"ann": {0: 1, 1: 1, PER_GENRE: 5}})
+    reasons = set(visitor.reasons(visitor.recommend(n=40))["because"])
+    assert reasons - {"popular now"} == {PER_GENRE}
+
+
 def test_a_filter_of_liked_picks_ignores_the_others():
     frame = sr.datasets.make_ratings(120, 80, 3000).to_frame()
     model = sr.SpectralFilter(16, only_liked=True, random_state=0).fit(frame)

@@ -10,6 +10,7 @@ from .liking import liked_rating
 from .records import Record, stored
 
 MAX_WEIGHT = 100.0  # in units of `Scale.weight_unit`
+DISLIKED = -0.5  # a standardized rating below this is a dislike, and not merely lukewarm
 
 
 class Scale(Record, saved_as="scale"):

@@ -9,6 +9,7 @@ from ..core.contract import Ranker
 from ..core.event_log import EventLog
 from ..core.ids import as_ids
 from ..core.rows import ITEM
+from ..core.scale import DISLIKED
 from ..core.threads import even_ranges, run
 from .filters import Filter
 from .state import ModelState
@@ -70,7 +71,8 @@ def _removals(
 ) -> tuple[Codes, Floats, Floats]:
     """Some of the user's items, the targets' scores, and how far each falls without each item."""
     history = state.data.log.take(np.array([user]))
-    tried = _worth_trying(ranker, history, targets)
+    # A dislike lifts an item only by sinking its rivals, which is no reason to show anyone.
+    tried = _worth_trying(ranker, history.keep(~(history.values < DISLIKED)), targets)
     falls = np.empty((len(tried), len(targets)), np.float32)
     for block in even_ranges(len(tried), VARIANTS_AT_A_TIME) or [slice(0, 0)]:
         removed = np.append(-1, tried[block])  # the first variant is the whole history

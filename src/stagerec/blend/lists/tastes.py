@@ -9,19 +9,20 @@ import numpy as np
 from ...core.arrays import Codes, Floats, as_floats
 from ...core.contract import Part
 from ...core.records import stored, stored_input
+from ...core.scale import DISLIKED
 from ...members.ranking.history import PickHistories
 from ...members.ranking.products import list_products
 from ...members.ranking.spectral import Spectrum
 
-ATTRACTION, AVERSION = 50.0, 100.0  # log odds, for a cosine of 1 to all of a short history
-TOLERANCE = 0.5  # standard deviations below the mean; a lukewarm rating is no dislike
+ATTRACTION, AVERSION = 70.0, 1600.0
 FADE = 8.0  # picks; with so many the term is down to a quarter
-SHORTLIST_SCALE = 0.015  # from log odds to the cheap scores that draw a shortlist
+SHORTLIST_SCALE = 0.005  # from log odds to the cheap scores that draw a shortlist
 
 
 class Tastes(Part, saved_as="tastes"):
-    """Adds `attraction * max(0, l . v) - aversion * max(0, d . v)` to an item's log odds.
+    """Adds `attraction * max(0, l . v) - aversion * max(0, d . v)^2` to an item's log odds.
 
+    The square spares the popular items, which are a little like everything.
     v is the item's direction in the spectrum. l and d sum the directions of the user's n picks,
     times `(fade / (n + fade))^2 / n`. A pick with the standardized rating z weighs z in l
     and `-z - tolerance` in d, each clipped to the range from 0 to 1.
@@ -30,20 +31,20 @@ class Tastes(Part, saved_as="tastes"):
     spectrum: Spectrum = stored_input("spectrum")
     attraction: float = stored("attraction", default=ATTRACTION)
     aversion: float = stored("aversion", default=AVERSION)
-    tolerance: float = stored("tolerance", default=TOLERANCE)
+    tolerance: float = stored("tolerance", default=-DISLIKED)
     fade: float = stored("fade", default=FADE)
     shortlist_scale: float = stored("shortlist_scale", default=SHORTLIST_SCALE)
 
     def nominate(self, picks: PickHistories, out: Floats) -> None:
         """Keep a shortlist from filling with what the user dislikes."""
         closeness = self._states(picks)[1] @ self.spectrum.items["vectors"].T
-        closeness *= self.spectrum.items["topic_scale"] * (self.aversion * self.shortlist_scale)
-        out -= np.maximum(closeness, 0, out=closeness)
+        closeness *= self.spectrum.items["topic_scale"]
+        out -= self.aversion * self.shortlist_scale * np.maximum(closeness, 0, out=closeness) ** 2
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
         products = list_products(self._states(picks), self.spectrum.items["vectors"], lists)
         liked, disliked = np.maximum(products * self.spectrum.items["topic_scale"][lists], 0)
-        return as_floats(self.attraction * liked - self.aversion * disliked)
+        return as_floats(self.attraction * liked - self.aversion * disliked**2)
 
     def _states(self, picks: PickHistories) -> list[Floats]:
         def compute() -> list[Floats]:
