@@ -90,18 +90,19 @@ def peak_bytes():
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
-def parse(description, names, **arguments):
+def parse(description, names, usual=None, /, **arguments):
     """The chosen `names`, and an option for each further argument."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; by default all")
+    default = "all" if usual is None else ", ".join(usual)
+    parser.add_argument("names", nargs="*", help=f"any of {', '.join(names)}; by default {default}")
     for name, settings in arguments.items():
         parser.add_argument("--" + name.replace("_", "-"), **settings)
     options = parser.parse_args()
     if unknown := set(options.names) - set(names):
         parser.error(f"unknown: {', '.join(unknown)}; choose from {', '.join(names)}")
-    options.names = options.names or list(names)
+    options.names = options.names or list(usual or names)
     return options
 
 

@@ -1,6 +1,6 @@
 """Lists beside those of tuned implicit and irspack, on the data in STAGEREC_DATA.
 
-python -m bench.studies.list_peers                 # every table, with the recorded settings
+python -m bench.studies.list_peers                 # the usual tables, with the recorded settings
 python -m bench.studies.list_peers beauty --tune   # one table, tuning the peers again
 
 A peer is tuned for NDCG on up to 3,000 users of the task's validation split. Besides its own
@@ -25,7 +25,8 @@ from .common import SETTINGS, THREADS, available, parse, show, timed
 from .list_tasks import TASKS
 from .tuning import tuned
 
-NAMES = ["gowalla", "beauty", "ml-1m-lists", "ml-1m-sequence", "ml-100k-random", "ml-1m-random"]
+USUAL_NAMES = ["gowalla", "ml-1m-lists", "beauty", "ml-100k-random"]
+NAMES = [*USUAL_NAMES, "ml-1m-sequence", "ml-1m-random"]
 N_VALIDATION_USERS = 3000
 RANKS = [16, 32, 64, 128, 256, 512]
 RATING_POWERS = [0, 1, 2, 4, 6]
@@ -218,6 +219,7 @@ if __name__ == "__main__":
     options = parse(
         __doc__,
         NAMES,
+        USUAL_NAMES,
         tune={"action": "store_true", "help": "tune the peers again, and record the result"},
         no_peers={"action": "store_true", "help": "leave out the other libraries"},
         only_peers={"action": "store_true", "help": "leave out stagerec"},

@@ -193,7 +193,7 @@ class Tuning:
 
 
 TUNINGS = {
-    "myFM++": Tuning(MyFM, {"n_iter": 200}, {"rank": [5, 10, 20, 32, 48]}, {"rank": 10}),
+    "myFM++": Tuning(MyFM, {"n_iter": 200}, {}, {}),
     "cmfrec": Tuning(
         Cmfrec,
         {"niter": 15, "random_state": 0},
@@ -217,14 +217,13 @@ TUNINGS = {
         ("reg_all", "n_epochs"),
     ),
 }
-MYFM_RANK_ON_ML_1M = 32  # not tuned, since a fit takes minutes
 
 
 def tuned_peer(label, data, train, again=False):
     """A peer for `train`, with the settings that did best on a tenth of `data`'s training part."""
     tuning = TUNINGS[label]
-    if tuning.peer is MyFM and data == "ml-1m":
-        return MyFM(train, **tuning.fixed, rank=MYFM_RANK_ON_ML_1M)
+    if tuning.peer is MyFM:  # it samples its own penalties, and its rank hardly matters
+        return MyFM(train, **tuning.fixed, rank=32 if data == "ml-1m" else 10)
 
     def score(settings):
         rest, held = sr.random_split(split(data)[0], 0.1)

@@ -210,7 +210,7 @@ def serving(_):
     model, (train, test) = fitted_blend(), split("ml-1m")
     top_n = predict = None
     if find_spec(ImplicitALS.module):
-        settings = settings_of(ImplicitALS, "ml-1m-random")
+        settings = settings_of(ImplicitALS, "ml-1m-lists")
         als = ImplicitALS(train.to_frame(), **settings).fit()
 
         def top_n():
