@@ -23,6 +23,8 @@ FILES = {
     "ml-1m": "ml-1m/ratings.*",
     "ml-latest-small": "ml-latest-small/ratings.csv",
     "filmtrust": "filmtrust/ratings.txt",
+    "ciao": "ciao/ratings.*",
+    "amazon-music": "amazon-music/ratings.*",
 }
 
 

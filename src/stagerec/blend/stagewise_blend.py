@@ -20,6 +20,7 @@ from .rating.local_weights import learn_local_weights
 from .rating.weights import Weights
 
 HIDDEN_SHARE = 0.02  # of the users and items, in each fold
+SMALL = 150_000  # ratings; below it one more member costs little time
 N_LINKS = 100  # of the neighbours; more add nothing to a blend, and much to its file
 
 
@@ -30,7 +31,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "default": Effort(46, 70_000, 120),
+    "default": Effort(46, 130_000, 120),
     "fast": Effort(14, 0, 15),
     "best": Effort(200, 1_000_000, 400),
 }
@@ -75,18 +76,12 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
         baseline = BiasBaseline() if context.is_dense else LevelBiases()
         if self.effort == "fast" and context.is_dense:  # the factors alone come close
             return [factors, baseline]
-        members = [
-            factors,
-            GaussianProcess(factors=factors),
-            Neighbours(max_links=N_LINKS),
-            baseline,
-        ]
+        process, neighbours = GaussianProcess(factors=factors), Neighbours(max_links=N_LINKS)
+        members = [factors, process, neighbours, baseline]
         if self.effort == "best":
-            members += [
-                GaussianProcess("item", factors),
-                Neighbours("user", max_links=N_LINKS),
-                HybridMF(),
-            ]
+            members += [GaussianProcess("item", factors), Neighbours("user", max_links=N_LINKS)]
+        if self.effort == "best" or (self.effort == "default" and context.data.n_ratings < SMALL):
+            members.append(HybridMF())
         return members
 
     def hold_out(self, context: FitContext) -> RatingFolds:

@@ -2,6 +2,8 @@
 
 DENSE_RANK, SPARSE_RANK = 30, 14  # with the bias and the target, these fill whole vector registers
 BURN_IN = 0.15  # share of the sweeps
+# A fold runs this share of the sweeps, but no fewer than the chain takes to settle.
+FOLD_SHARE, FOLD_SWEEPS = 0.5, 50
 N_WINDOWS = 4
 # Adler's overrelaxation: each draw lands opposite the last, which shortens the random walk.
 RELAXATION = -0.8

@@ -61,10 +61,15 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
             chain.sweep()
             monitor.record(chain.predict(users, items, levels))
 
-        burn_in = int(self.n_sweeps * constants.BURN_IN)
+        n_sweeps = self.n_sweeps
+        if context.n_withheld:
+            n_sweeps = min(
+                n_sweeps, max(int(n_sweeps * constants.FOLD_SHARE), constants.FOLD_SWEEPS)
+            )
+        burn_in = int(n_sweeps * constants.BURN_IN)
         for _ in range(burn_in):
             sweep()
-        averages = average(chain, self.n_sweeps - burn_in, sweep)
+        averages = average(chain, n_sweeps - burn_in, sweep)
         part, states = fitted_factors(
             context, pooling, embedding, covariates, levels, chain, averages
         )
