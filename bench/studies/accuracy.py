@@ -27,13 +27,13 @@ from .design import ablation, approximations, efforts, weighting
 from .peers import TUNINGS, Cmfrec, cold_cmfrec, tuned_peer
 
 TABLE = {  # the arguments of `split`, and the target
-    "ML-100K": (["ml-100k"], 0.866),
-    "u1": (["u1"], 0.877),
+    "ML-100K": (["ml-100k"], 0.860),
+    "u1": (["u1"], 0.871),
     "u1 with timestamps": (["u1", True], 0.871),
-    "ML-1M": (["ml-1m"], 0.817),
+    "ML-1M": (["ml-1m"], 0.812),
     "ML-1M 90/10": (["ml-1m", False, 0.1], 0.812),
-    "ml-latest-small": (["ml-latest-small"], 0.827),
-    "FilmTrust": (["filmtrust"], 0.787),
+    "ml-latest-small": (["ml-latest-small"], 0.819),
+    "FilmTrust": (["filmtrust"], 0.784),
 }
 GENERATED = {
     "0 to 100": {"scale": (0, 100)},

@@ -4,6 +4,8 @@ python -m bench.studies.levels
 python -m bench.studies.levels reliability --figure docs/images/reliability.png
 """
 
+from functools import partial
+
 import numpy as np
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import log_loss
@@ -30,7 +32,7 @@ def random(_):
     for data in DATA:
         train, test = split(data)
         model = blend(lists=False).fit(train)
-        members = model.predict_members(test).apply(lambda column: sr.rmse(test, column))
+        members = model.predict_members(test).apply(partial(sr.rmse, test))
         yield {
             "data": data,
             **judged(model, test),

@@ -114,7 +114,13 @@ def fast(options):
 def gibbs(_):
     """Bayesian MF: rank 32, 100 sweeps."""
     peer = theirs(Smurff, num_latent=32, burnin=20, nsamples=80)
-    yield versus("BayesianMF", ours(sr.BayesianMF(32, 100)), "SMURFF", peer, "6 at .8373")
+    yield versus(
+        "BayesianMF",
+        ours(sr.BayesianMF(32, 100, likelihood="gaussian")),
+        "SMURFF",
+        peer,
+        "6 at .8373",
+    )
 
 
 def sgd(_):

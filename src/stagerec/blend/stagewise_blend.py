@@ -44,7 +44,7 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
     After Lee, Sun, Kim and Lebanon (NIPS 2012). Starting from constant weights, each stage adds
     the term `beta * h(u, i) * g(u, i)` that most lowers the squared error on held-out
     predictions, where h is the best of some freshly drawn triangular features and g is a
-    member's difference from the start. Stages stop when validation error does.
+    member's difference from the start. Stages stop when validation error stops falling.
 
     Parameters
     ----------

@@ -34,7 +34,9 @@ def paper_members() -> dict[str, Model]:
         "RegSVD": RegularizedSVD(),
         "NMF": NMF(),
         "PMF": PMF(),
-        "BPMF": BayesianMF(rank=30, n_sweeps=200, embedding_rank=0, uneven=False),
+        "BPMF": BayesianMF(
+            rank=30, n_sweeps=200, embedding_rank=0, uneven=False, likelihood="gaussian"
+        ),
         "NLPMF": NonlinearPMF(),
     }
 
