@@ -9,7 +9,7 @@ from ....core.arrays import Array, Doubles, Floats
 from ....core.rows import ITEM, SIDES, USER, opposite
 from ...shared.linalg import principal_axes
 from .chain import Chain
-from .constants import N_WINDOWS
+from .constants import LEAST_WINDOWS, WINDOW_CELLS, WINDOW_COLUMNS, WINDOW_SWEEPS
 
 
 @dataclass
@@ -36,7 +36,10 @@ def average(chain: Chain, n_sweeps: int, sweep: Callable[[], None]) -> Averages:
     """Run the chain by calling `sweep`."""
     windows: list[list[Window]] = [[], []]
     overall = list(map(np.zeros_like, _lasting(chain)))
-    for sweeps in np.array_split(range(n_sweeps), min(N_WINDOWS, n_sweeps)):
+    width, n_cells = chain.samples[USER].shape[1], sum(table.size for table in chain.samples)
+    affordable = min(WINDOW_COLUMNS // width, WINDOW_CELLS // n_cells)
+    n_windows = max(min(-(-n_sweeps // WINDOW_SWEEPS), affordable), LEAST_WINDOWS)
+    for sweeps in np.array_split(range(n_sweeps), min(n_windows, n_sweeps)):
         sums = [list(map(np.zeros_like, _rotating(chain, side))) for side in SIDES]
         for _ in sweeps:
             sweep()
