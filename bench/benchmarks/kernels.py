@@ -39,6 +39,9 @@ CALLERS = {
     "descent.deal": use(sr.RegularizedSVD()),
     "descent.descend": use(sr.RegularizedSVD()),
     "latent.likelihood_gradient": use(sr.NonlinearPMF()),
+    "links.add_unit_product": use(sr.BiasBaseline()),
+    "links.linked_scores": use(sr.BiasBaseline()),
+    "links.strongest_products": use(sr.BiasBaseline()),
     "nonnegative.update_rows": use(sr.NMF()),
     "planes.add_planes": use(sr.HybridMF(loss="ordinal")),
     "process.solve_rows": use(sr.GaussianProcess(factors=sr.BayesianMF(n_sweeps=5))),
@@ -50,7 +53,6 @@ CALLERS = {
     "scoring.entity_sums": use(BLEND),
     "scoring.product_sums": use(BLEND),
     "select.best_columns": use(sr.BiasBaseline()),
-    "select.add_to_columns": use(sr.BiasBaseline()),
     "solve.solve_rows": use(sr.BayesianMF()),
     "triangular.mixtures": use(BLEND),
 }

@@ -26,18 +26,7 @@ def test_best_columns_equal_a_full_sort(width, n, levels):
     np.testing.assert_array_equal(out, plain_best_columns(scores, priority, n))
 
 
-def test_add_to_columns_equals_indexing():
-    rng = np.random.default_rng(0)
-    values, out = rng.random((5, 3), np.float32), rng.random((5, 9), np.float32)
-    columns, expected = np.array([7, 0, 4], np.int32), out.copy()
-    expected[:, columns] += values
-    select.add_to_columns(values, columns, out)
-    np.testing.assert_array_equal(out, expected)
-
-
 def test_mismatched_arrays_are_refused():
     scores, columns = np.zeros((2, 3), np.float32), np.array([0, 1, 3], np.int32)
-    with pytest.raises(IndexError):
-        select.add_to_columns(scores, columns, scores.copy())
     with pytest.raises(ValueError, match="priority"):
         select.best_columns(scores, columns[:2], np.empty((2, 1), np.int32))

@@ -104,7 +104,7 @@ def test_a_serving_file_holds_no_user_and_serves_visitors(models, name, tmp_path
     if name == "nosy":  # simpler members stand in for those that are made of users' ratings
         assert len(set(found["item"]) & set(expected["item"])) >= 16
     else:
-        assert_frame_equal(found, expected)
+        assert_frame_equal(found, expected, rtol=1e-3)  # the embedding is in half precision
     assert len(served.for_visitors(VISIT).reasons("ann", found["item"][0])) > 0
     assert_frame_equal(served.similar_items("item-1!"), model.similar_items("item-1!"))
     with pytest.raises(ValueError, match="serving file"):

@@ -111,12 +111,3 @@ def best_columns(const float[:, ::1] scores, const int[::1] priority, int[:, ::1
             size = select(&scores[row, 0], &priority[0], scores.shape[1], &out[row, 0], wanted)
             for place in range(size, wanted):
                 out[row, place] = -1
-
-
-def add_to_columns(const float[:, ::1] values, const int[::1] columns, float[:, ::1] out):
-    """`out[:, columns] += values`."""
-    cdef Py_ssize_t row, j
-    with nogil:
-        for row in range(values.shape[0]):
-            for j in range(values.shape[1]):
-                out[row, columns[j]] += values[row, j]

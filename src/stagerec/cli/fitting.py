@@ -191,7 +191,7 @@ def _split(data: Data, args: Namespace) -> Parts:
     return folds[0]
 
 
-def _by_model(errors: Any) -> Any:
+def _by_model(errors: pd.DataFrame) -> pd.DataFrame:
     """One line for each model, with the RMSE of warm and cold rows if there are both."""
     kinds = dict(list(errors.groupby("rows", sort=False)))
     table = kinds.pop("all").drop(columns=["rows", "count"])

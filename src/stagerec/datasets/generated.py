@@ -1,12 +1,11 @@
 """Generated ratings and picks that behave like real ones, and attributes to match."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from ..core.arrays import Array
 from ..core.checks import as_scale, check_counts
 from ..core.events import MAX_ROWS
 from ..core.interactions import Interactions
@@ -165,7 +164,7 @@ def make_features(
     """
     users, items, rng = _populations(n_users, n_items, random_state)
 
-    def hint(trait: NDArray[Any]) -> NDArray[Any]:
+    def hint(trait: Array) -> Array:
         return np.asarray(trait + 0.6 * rng.standard_normal(trait.shape))
 
     user_columns = {

@@ -59,6 +59,8 @@ def default_members(
             SpectralFilter(min(rank, 128)),
             ImplicitALS(min(rank, 64), n_sweeps=2),
         ]
+    elif context.schema.scale is not None:  # fewer links do as well here, in a smaller file
+        members += [ItemNeighbours(48), EASE(128), SpectralFilter(), ImplicitALS()]
     else:
         members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
     if sequential:

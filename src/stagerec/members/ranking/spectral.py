@@ -64,9 +64,6 @@ class Spectrum(RankingPart, saved_as="spectrum"):
         vectors = axes * power(counts, popularity)[:, None]
         return Table(
             vectors=vectors,
-            leading=as_floats(
-                vectors[:, : self.shortlist_rank]
-            ),  # together, they are quick to read
             input_scale=power(counts, -damping - popularity),
             cosine_scale=(counts > 0) / lengths(vectors * self.squares),
             topic_scale=(counts > 0) / lengths(vectors * self.topic_weights),
@@ -100,7 +97,7 @@ class Spectrum(RankingPart, saved_as="spectrum"):
 
     def nominate(self, picks: PickHistories, out: Floats) -> None:
         states = self._filtered(picks, self.views[0])[:, : self.shortlist_rank]
-        add_scaled(states @ self.items["leading"].T, self.share, out)
+        add_scaled(states @ self.items["vectors"][:, : self.shortlist_rank].T, self.share, out)
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]

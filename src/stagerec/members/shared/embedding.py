@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import Codes, Floats, as_floats
+from ...core.arrays import Array, Codes, Floats, as_codes, as_floats
 from ...core.context import FitContext, Learner
 from ...core.contract import Part, UserStates
 from ...core.dataset import Batch, Dataset
@@ -29,7 +29,7 @@ class Embedding(Part, saved_as="embedding"):
     They are `sum of bases[side][column] / sqrt(count + 1)` over the row's columns.
     """
 
-    bases: list[Floats] = stored("bases")
+    bases: list[Array] = stored("bases")
 
     @property
     def rank(self) -> int:
@@ -38,6 +38,9 @@ class Embedding(Part, saved_as="embedding"):
     def encode(self, batch: Batch, users: UserStates) -> Table:
         basis = self.bases[batch.side]
         rows = batch.seen.within(len(basis))  # without the columns that came after the fit
+        if basis.dtype == np.float16:  # a serving file's: widen only the rows that are needed
+            used, places = np.unique(rows.indices, return_inverse=True)
+            rows, basis = replace(rows, indices=as_codes(places), n_columns=len(used)), basis[used]
         return Table(vectors=sparse_product(rows, basis) * _row_scale(rows))
 
     def forgetting(self, side: int, codes: Codes) -> Self:
@@ -48,7 +51,7 @@ class Embedding(Part, saved_as="embedding"):
         return replace(self, bases=bases)
 
     def for_serving(self) -> Part:
-        return Embedding([self.bases[USER], self.bases[ITEM][:1]])
+        return Embedding([self.bases[USER].astype(np.float16), self.bases[ITEM][:1]])
 
 
 @estimator
