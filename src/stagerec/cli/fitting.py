@@ -197,5 +197,5 @@ def _by_model(errors: pd.DataFrame) -> pd.DataFrame:
     table = kinds.pop("all").drop(columns=["rows", "count"])
     if len(kinds) > 1:
         for place, (kind, rows) in enumerate(kinds.items(), 3):
-            table.insert(place, f"rmse:{kind.replace(' ', '-')}", rows["rmse"].to_numpy())
+            table.insert(place, f"rmse:{str(kind).replace(' ', '-')}", rows["rmse"].to_numpy())
     return table

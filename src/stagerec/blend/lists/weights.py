@@ -101,7 +101,7 @@ class ListWeights(Record, saved_as="list-weights"):
 def prior_weights(names: list[str], popularity: float = 0.0) -> Floats:
     """What the weights are shrunk towards: an even mix of the squashed scores.
 
-    The weight `popularity` goes to the count of liked picks, or else to the count and the recent one.
+    The weight `popularity` goes to the count of liked picks, or else to the other counts.
     """
     is_score = np.array([name + LINEAR in names for name in names])
     is_count = np.array([name.endswith(": liked count") for name in names])
