@@ -52,6 +52,7 @@ def default_members(
     context: FitContext, effort: str, sequential: bool, repeats: bool
 ) -> list[Recommender]:
     members: list[Recommender] = [Popularity()]
+    rated = context.schema.scale is not None  # their files hold a rating model too, so fewer links
     if effort == "fast":
         rank = usual_rank(context)
         members += [
@@ -59,21 +60,22 @@ def default_members(
             SpectralFilter(min(rank, 128)),
             ImplicitALS(min(rank, 64), n_sweeps=2),
         ]
-    elif context.schema.scale is not None:  # fewer links do as well here, in a smaller file
+    elif rated:
         members += [ItemNeighbours(48), EASE(128), SpectralFilter(), ImplicitALS()]
     else:
         members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
     if sequential:
         members += [Transitions(), Transitions(8, both_ways=True)]
     if sequential and effort != "fast":
-        members += [NextItem(), SequenceNetwork(n_samples=6_000_000 if effort == "best" else None)]
+        members.append(NextItem(n_links=80) if rated else NextItem())
+        members.append(SequenceNetwork(n_samples=6_000_000 if effort == "best" else None))
     if repeats:
         members.append(OwnHistory())
     if context.data.item_content is not None:
         members.append(ContentModel())
     if context.data.user_content is not None:
         members.append(UserContentModel())
-    if context.schema.scale is not None:
+    if rated:
         members.append(PredictedRating())
         if effort != "fast":
             members.append(SpectralFilter(min(usual_rank(context), 128), only_liked=True))
