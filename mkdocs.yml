@@ -6,6 +6,7 @@ theme:
 nav:
   - Use:
       - Getting started: index.md
+      - Lists from a log: lists.md
       - Using a fitted model: recommending.md
       - Serving: serving.md
       - Features and cold start: features.md
@@ -17,6 +18,7 @@ nav:
   - Understand:
       - The method: method.md
       - The members: members.md
+      - The ranker's method: ranker.md
       - Hybrid factorization: hybrid.md
       - The paper's study: study.md
       - Benchmarks: benchmarks.md

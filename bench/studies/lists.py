@@ -6,6 +6,7 @@ python -m bench.studies.lists weights ablation --data gowalla --validation
 
 from dataclasses import replace
 from functools import cache, partial
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -111,7 +112,7 @@ def lambda_rank(examples):
     validates = np.random.default_rng(0).random(examples.users.max() + 1)[examples.users] < 0.2
     settings = {"objective": "lambdarank", "metric": "ndcg", "eval_at": 20, "learning_rate": 0.1}
     settings |= {"min_data_in_leaf": 200, "feature_fraction": 0.5, "lambda_l2": 10, "max_bin": 63}
-    settings |= {"num_threads": THREADS, "verbose": -1, "seed": 0}
+    settings |= {"num_threads": 1, "verbose": -1, "seed": 0}
     fits = [
         lightgbm.train(
             settings | {"num_leaves": n_leaves},
@@ -140,7 +141,10 @@ def weights(options):
         rows["constant"] = found.score(replace(blend.weights, stages=None).log_odds)
         rows["induced"] = found.score(blend.weights.log_odds)
         if common.available("lightgbm", options):
-            rows["LambdaRank"] = found.score(lambda_rank(Examples.joined(found.model.examples_)))
+            # LambdaRank cannot undo the sampling of items, so it gets the whole shortlists.
+            with patch("stagerec.blend.lists.examples.KEPT_ITEMS", 10**6):
+                whole = found.task.fit(Recorder(effort=options.effort, max_stages=0, **SETTINGS))
+            rows["LambdaRank"] = found.score(lambda_rank(Examples.joined(whole.examples_)))
         yield from ({"data": name, "weights": label, **row} for label, row in rows.items())
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from contexts import context_of
+from scipy import sparse
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
@@ -15,6 +16,7 @@ from stagerec.blend.lists.holdout import ListHoldOut
 from stagerec.blend.lists.induction import learn_weights
 from stagerec.blend.lists.inputs import Inputs
 from stagerec.blend.lists.loss import FOCUS, USUAL_CHANCE, Lists, constant_weights
+from stagerec.core.rows import Rows
 
 RNG = np.random.default_rng(0)
 LENGTHS = RNG.integers(1, 9, 30).astype(np.int32)
@@ -87,7 +89,7 @@ def test_no_answer_is_in_its_fold_or_in_its_history(sequential, repeats):
     folds = ListHoldOut(sequential, bool(repeats), 600, 3).folds(data, numbers, RNG)
     assert len(folds) > 1
     for fold in folds:
-        histories, answers = fold.ask(fold.questions)
+        histories, _, answers = fold.ask(fold.questions)
         asked = histories.events
         assert answers.counts.min() >= 1
         assert (asked.counts == 0).any()
@@ -99,3 +101,15 @@ def test_no_answer_is_in_its_fold_or_in_its_history(sequential, repeats):
         if sequential:
             times = data.log.times[answers.values.astype(int) - 1]
             assert not (times <= asked.time_range()[1][answers.owners()]).any()
+
+
+def test_a_hidden_item_stays_among_what_its_users_have_seen():
+    events = sr.datasets.make_interactions(200, 100, 3000)
+    data = context_of(events).data
+    data = replace(data, item_content=Rows.from_matrix(sparse.csr_array(np.ones((101, 1)))))
+    gains = np.ones(len(data.log.indices), np.float32)
+    (fold,) = ListHoldOut(True, False, 200, 1).folds(data, gains, np.random.default_rng(0))
+    histories, earlier, _ = fold.ask(fold.questions)
+    assert not fold.hidden_items[fold.training_data().log.indices].any()
+    assert not fold.hidden_items[histories.events.indices].any()
+    assert fold.hidden_items[earlier.indices].any()

@@ -78,14 +78,14 @@ def collect(
 
     def answer(block: slice) -> Examples:
         questions = fold.questions[block]
-        histories, answers = fold.ask(questions)
+        histories, earlier, answers = fold.ask(questions)
         users: dict[Part, Table] = {}
         for part in with_inputs(shortlister):
             users[part] = part.encode_users(histories, users)
         picks = PickHistories(histories, users)
         scores = shortlister.first_scores(picks)
         scores[:, never_picked] = -np.inf  # they cannot be an answer, so they teach nothing
-        lists = shortlister.draw(scores, left_out(histories.events, repeats))
+        lists = shortlister.draw(scores, left_out(earlier, repeats))
         inputs, gains = shortlister.measure(picks, lists), _gains(answers, lists)
         kept, offsets = _sample(inputs, gains, np.random.default_rng([seed, block.start]))
         useful = kept.any(axis=1)

@@ -62,8 +62,11 @@ class ListFold:
         kept = self.steps.values < np.repeat(first_hidden, log.counts)
         return self.whole.keep(kept & ~self.hidden_items[log.indices])
 
-    def ask(self, questions: Questions) -> tuple[Histories, Rows]:
-        """The histories of some questions, numbered from 0, and the gains of their answers."""
+    def ask(self, questions: Questions) -> tuple[Histories, EventLog, Rows]:
+        """The histories of some questions, numbered from 0, and the gains of their answers.
+
+        Between them come the same histories with the hidden items, which are no wrong answers.
+        """
         asked, steps = self.whole.histories(questions.users), self.steps.take(questions.users)
         rows = steps.owners()
         before = steps.values < questions.starts[rows]
@@ -71,7 +74,8 @@ class ListFold:
         codes = np.arange(len(questions), dtype=np.int32)
         answers = self.gains.take(questions.users)
         answers = answers.keep(~before & (steps.values < questions.stops[rows]))
-        return replace(asked, codes=codes, ratings=events.ratings, events=events), answers
+        histories = replace(asked, codes=codes, ratings=events.ratings, events=events)
+        return histories, asked.events.keep(before), answers
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,8 @@ class ListHoldOut:
     def folds(self, data: Dataset, gains: Floats, rng: np.random.Generator) -> list[ListFold]:
         """`data` holds only picks, and `gains` says what each is worth."""
         log = data.log
+        if self.sequential and not self.repeats:  # no list can hold a known item, so none is asked
+            gains = gains * np.roll(log.ends_pair(), 1)
         worth = Rows(log.indptr, log.indices, gains, log.n_columns)
         eligible = as_codes(rng.permutation(np.flatnonzero(worth.sums(gains) > 0)))
         if self.sequential:
@@ -139,6 +145,7 @@ class ListHoldOut:
         n_asked = np.bincount(questions.users, minlength=len(steps))[users]
         needed = np.cumsum(n_asked) - n_asked < self.n_lists
         shares = np.cumsum(n_hidden[needed]) / max(len(owners), 1)
+        # Users are dealt to as few folds as hide no more than `FOLD_SHARE` each.
         n_folds = int(np.ceil(shares.max(initial=1e-9) / FOLD_SHARE))
         fold_of = np.full(len(steps), -1)
         fold_of[users[needed]] = np.ceil(shares / shares.max(initial=1e-9) * n_folds - 1e-9) - 1
