@@ -8,7 +8,7 @@ demo: $(VENV)/.demo
 	$(VENV)/bin/stagerec demo
 
 test: $(VENV)/.dev
-	$(VENV)/bin/python -m pytest
+	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The editable install hides the source tree from lint-imports; python -S leaves its hook out.
 lint: $(VENV)/.dev
