@@ -198,3 +198,12 @@ def test_results_that_cannot_be_measured_are_refused(entrant, message):
 def test_wrong_options_are_refused(options, message):
     with pytest.raises(ValueError, match=message):
         sr.compare(**{"models": sr.Popularity(), "data": RATINGS} | options)
+
+
+def test_a_test_of_new_items_ranks_them_among_themselves():
+    events, features = sr.datasets.make_interactions(80, 50, 900), sr.datasets.make_features(80, 50)
+    models = {"ranker": sr.StagewiseRanker(), "content": sr.ContentModel()}
+    result = sr.compare(models, events, split="cold-item", item_features=features[1], n=3)
+    ndcg = result.per_user.groupby("model")["ndcg"].mean()
+    assert ndcg["ranker"] > 0.8 * ndcg["content"] > 0.2
+    assert "drawn from the new items" in " ".join(result.method)

@@ -62,6 +62,8 @@ class Trial:
         self.training.check_test(test, self.repeats != "none")
         self.is_next = self.training.precedes(test)
         self.is_rated = has_ratings(train) and as_interactions(test).ratings is not None
+        # A test of new items alone asks which of them to show, and not whether to show any.
+        self.only_new_items = bool((self.training.schema.items.lookup(test.items.labels) < 0).all())
 
     @cached_property
     def relevant(self) -> Relevant:
@@ -107,7 +109,8 @@ class Trial:
             self._add_errors(name, predictions, outcome)
         if users is not None:
             with _clock(outcome, "recommend"):
-                lists = model.recommend(users, given.n)
+                candidates = self.test.items.labels if self.only_new_items else None
+                lists = model.recommend(users, given.n, candidates=candidates)
             self._add_lists(name, Listed(lists, given.n, self.relevant, self.training), outcome)
 
     def _take_results(self, name: str, results: pd.DataFrame, outcome: Outcome) -> None:

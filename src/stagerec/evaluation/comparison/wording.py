@@ -96,8 +96,9 @@ def _relevance(trial: Trial) -> list[str]:
     }[relevant.repeats]
     aside = f", which sets aside {relevant.n_known:,} test pairs" if relevant.n_known else ""
     target = "what comes next" if trial.is_next else "any other pick, not the next one"
+    source = "the new items" if trial.only_new_items else "the whole catalogue"
     return [
-        f"Lists of {settings.n} were drawn from the whole catalogue, and asked for {target}.",
+        f"Lists of {settings.n} were drawn from {source}, and asked for {target}.",
         f"An item is relevant to a user who {picked} in the test part.",
         f"{own}{aside}.",
     ]
