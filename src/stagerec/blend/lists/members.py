@@ -61,7 +61,7 @@ def default_members(
             ImplicitALS(min(rank, 64), n_sweeps=2),
         ]
     elif rated:
-        members += [ItemNeighbours(48), EASE(128), SpectralFilter(), ImplicitALS()]
+        members += [ItemNeighbours(32), EASE(128), SpectralFilter(), ImplicitALS()]
     else:
         members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
     if sequential:

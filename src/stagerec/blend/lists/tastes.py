@@ -15,7 +15,7 @@ from ...members.ranking.products import list_products
 from ...members.ranking.spectral import Spectrum
 
 ATTRACTION, AVERSION = 70.0, 1600.0
-FADE = 8.0  # picks; with so many the term is down to a quarter
+FADE = 5.0  # picks; a slower fade costs long histories NDCG
 SHORTLIST_SCALE = 0.005  # from log odds to the cheap scores that draw a shortlist
 
 
@@ -24,7 +24,7 @@ class Tastes(Part, saved_as="tastes"):
 
     The square spares the popular items, which are a little like everything.
     v is the item's direction in the spectrum. l and d sum the directions of the user's n picks,
-    times `(fade / (n + fade))^2 / n`. A pick with the standardized rating z weighs z in l
+    times `exp(-n / fade) / n`. A pick with the standardized rating z weighs z in l
     and `-z - tolerance` in d, each clipped to the range from 0 to 1.
     """
 
@@ -50,7 +50,7 @@ class Tastes(Part, saved_as="tastes"):
         def compute() -> list[Floats]:
             ratings = picks.totals(np.nan_to_num(picks.events.values))
             n = np.repeat(picks.rows.counts, picks.rows.counts)
-            scale = (self.fade / (n + self.fade)) ** 2 / n
+            scale = np.exp(-np.minimum(n / self.fade, 20)) / n
             strengths = np.clip([ratings, -ratings - self.tolerance], 0, 1)
             sides = map(picks.rows.with_values, as_floats(strengths * scale))
             return [self.spectrum.topics(rows.keep(rows.values > 0)) for rows in sides]
