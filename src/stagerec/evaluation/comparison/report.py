@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from importlib import resources
 
 import jinja2
 import pandas as pd
@@ -68,8 +69,10 @@ def _section(table: pd.DataFrame, metric: str, n: int) -> Section:
 
 @cache
 def _templates() -> jinja2.Environment:
+    folder = resources.files(__package__) / "templates"
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
+        # PackageLoader needs a real folder, which an editable install does not have.
+        loader=jinja2.FunctionLoader(lambda name: (folder / name).read_text("utf-8")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
