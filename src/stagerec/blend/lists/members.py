@@ -28,6 +28,7 @@ from ...serving.recommender import Recommender
 EVENTS_PER_ITEM = 30  # what an item costs a fit, in events
 SEQUENCE_COST = 3  # how many times dearer the members for the next pick make a fit
 MOST_FOLDS = 5
+MANY_ITEMS = 10_000  # from which shortlists are half as long again
 
 
 class Effort(NamedTuple):
@@ -36,13 +37,16 @@ class Effort(NamedTuple):
     max_stages: int
     fold_budget: float  # events, over all folds
 
+    def shortlist_length(self, n_items: int) -> int:
+        return self.length if n_items < MANY_ITEMS else self.length * 3 // 2
+
     def most_folds(self, context: FitContext, sequential: bool) -> int:
         cost = len(context.data.log.indices) + EVENTS_PER_ITEM * context.data.log.n_columns
         return int(np.clip(self.fold_budget // (cost * SEQUENCE_COST**sequential), 1, MOST_FOLDS))
 
 
 EFFORTS = {
-    "default": Effort(160, 16_000, 200, 1.2e6),
+    "default": Effort(160, 30_000, 300, 1.2e6),
     "fast": Effort(80, 6000, 60, 2e5),
     "best": Effort(300, 50_000, 400, 6e6),
 }

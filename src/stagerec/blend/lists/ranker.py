@@ -128,7 +128,8 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
     def _shortlister(self, models: list[Recommender], parts: list[Part]) -> Shortlister:
         names = member_names(models)
         members = tuple(map(as_member, parts, names))
-        return Shortlister(tuple(names), members, EFFORTS[self.effort].length)
+        length = EFFORTS[self.effort].shortlist_length(len(members[0].items["count"]))
+        return Shortlister(tuple(names), members, length)
 
     def fitted_blend(self) -> ListBlend:
         blend = self.fitted_state().ranker

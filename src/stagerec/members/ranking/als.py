@@ -22,7 +22,7 @@ from .spectral import usual_rank
 from .subspace import sketch, times, whitening
 
 FIT_STEPS, SERVING_STEPS = 4, 6  # of conjugate gradients
-MOST_RANK = 128
+MOST_RANK = 256
 PICKED_WEIGHT, MOST_CONFIDENCE = 0.2, 40.0  # picks together weigh this share of all cells
 PENALTY_SHARE, MOST_PENALTY = 0.75, 60.0  # the share is of a typical singular value
 SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
@@ -92,7 +92,7 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
     Parameters
     ----------
     rank : int, optional
-        By default a 50th of the items, from 32 to 128.
+        By default a 50th of the items, from 32 to 256.
     confidence : float, optional
         By default 0.2 over the matrix's density, from 1 to 40.
     penalty : float, optional
