@@ -110,14 +110,11 @@ def cold(options):
 
 
 def serving(_):
-    """Whole-catalogue NDCG@10, a tenth of the users folded in, and 90% intervals.
-
-    `list_peers` has the peers' NDCG on the same splits.
-    """
+    """A tenth of the users folded in, and 90% intervals."""
     for data in ("ml-100k", "ml-1m"):
         train, test = split(data)
         model = blend().fit(train)
-        values = {"NDCG": sr.top_n_metrics(model, test)["ndcg"]}
+        values = {}
         known, new = sr.cold_user_split(train, 0.1)
         theirs = test.take(test.to_frame()["user"].isin(new.users.labels).to_numpy())
         values["new users' RMSE, folded in"] = error(blend().fit(known).fold_in(new), theirs)
