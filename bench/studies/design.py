@@ -119,7 +119,9 @@ def efforts(_):
     """Each setting of `effort`."""
     for data in DATA:
         levels = ("default", "fast", "best")
-        yield from changes(data, {e: scored(blend(effort=e), *split(data)) for e in levels})
+        yield from changes(
+            data, {e: scored(blend(effort=e, lists=False), *split(data)) for e in levels}
+        )
 
 
 def approximations(_):
