@@ -9,7 +9,7 @@ from scipy.special import log_softmax
 
 import stagerec as sr
 from stagerec.core.rows import Rows
-from stagerec.members.ranking import base, block_ridge, content, network
+from stagerec.members.ranking import block_ridge, content, network, training
 from stagerec.members.ranking.steps import Steps
 
 EVENTS = sr.datasets.make_interactions(150, 40, 1500).to_frame()
@@ -98,9 +98,9 @@ def test_own_history_adds_up_fading_baskets():
 
 
 def test_a_very_long_history_is_sampled_before_it_is_squared(monkeypatch):
-    monkeypatch.setattr(base, "MOST_EVENTS", 100)
+    monkeypatch.setattr(training, "MOST_EVENTS", 100)
     events = pd.DataFrame({"user": [0] * 5000 + [1] * 90, "item": np.arange(5090)})
-    _, long, short = base.bounded_events(context_of(events)).counts
+    _, long, short = training.bounded_shards(context_of(events)).own.counts
     assert 60 < long < 140
     assert short == 90
 

@@ -8,12 +8,15 @@ from typing import Literal, Protocol, TypeVar, cast
 import numpy as np
 from sklearn.base import BaseEstimator
 
+from .arrays import Mask
 from .contract import Part, UserStates, checked_table, with_inputs
 from .dataset import Dataset
+from .event_log import EventLog
 from .parameters import RandomState, check_params
 from .registry import register
 from .scale import Scale
 from .schema import Schema
+from .shards import RemoteShards
 from .tables import Table
 
 SERVING = ("n_jobs", "lists")  # parameters that leave a learner's own part as it is
@@ -66,6 +69,8 @@ class FitContext:
         The events that a fold lacks.
     n_bytes : float
         The memory that a worker on a cluster needs for a share of this fit.
+    others : RemoteShards of Dataset, optional
+        The users that a cluster holds, if `data` is only a sample of the log's users.
     """
 
     schema: Schema
@@ -75,6 +80,7 @@ class FitContext:
     n_bytes: float = 0
     users: dict[Part, Table] = field(default_factory=dict)
     results: dict[Hashable, object] = field(default_factory=dict)
+    others: RemoteShards[Dataset] | None = None
 
     @property
     def scale(self) -> Scale:
@@ -88,7 +94,12 @@ class FitContext:
     def for_fold(self, data: Dataset) -> "FitContext":
         """A context that shares nothing learned with this one."""
         n_withheld = len(self.data.log.indices) - len(data.log.indices)
-        return FitContext(self.schema, data, self.seed, n_withheld)
+        return FitContext(self.schema, data, self.seed, n_withheld, others=self.others)
+
+    def keeping(self, wanted: Callable[[EventLog], Mask]) -> "FitContext":
+        """A context with only the events that `wanted` marks, among the `others` too."""
+        others = None if self.others is None else self.others.map(_kept, wanted)
+        return replace(self.for_fold(_kept(self.data, wanted)), others=others)
 
     def seed_of(self, random_state: RandomState) -> int:
         """A member without a seed of its own follows the outer model's."""
@@ -153,6 +164,10 @@ class FitContext:
         if part in self.users:
             self.users[encoded] = self.users.pop(part)
         return encoded
+
+
+def _kept(data: Dataset, wanted: Callable[[EventLog], Mask]) -> Dataset:
+    return data.keep(wanted(data.log))
 
 
 def draw_seed(random_state: RandomState) -> int:

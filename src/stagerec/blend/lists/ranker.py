@@ -11,7 +11,8 @@ from ...core.context import FitContext
 from ...core.contract import Part, with_inputs
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator, whole
-from ...members.ranking.base import ALL, RankingModel, liked_picks, training_picks
+from ...members.ranking.base import ALL, RankingModel, liked_picks
+from ...members.ranking.training import training_picks
 from ...serving.recommender import Recommender
 from ..cross_fitting import cross_fit
 from ..naming import member_names, stage_lines

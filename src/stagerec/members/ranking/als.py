@@ -4,24 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..._kernels import products
 from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.dataset import Audiences, Histories
 from ...core.parameters import estimator, positive, real, whole
 from ...core.records import stored
-from ...core.rows import Rows
 from ...core.tables import Table
-from ...core.threads import run
-from ..shared.linalg import row_ranges
-from .base import RankingModel, RankingPart, Signals, training_picks
-from .history import PickHistories, density, pickers, power
+from .base import RankingModel, RankingPart, Signals
+from .dense import gram, times, whitening
+from .history import PickHistories, pickers, power
+from .least_squares import Users, solve, solve_items
 from .products import add_scaled, lengths, list_products
 from .spectral import usual_rank
-from .subspace import sketch, times, whitening
+from .subspace import sketch
+from .training import census, pick_shards
 
-FIT_STEPS, SERVING_STEPS = 4, 6  # of conjugate gradients
+SERVING_STEPS = 6  # of conjugate gradients
 MOST_RANK = 256
 PICKED_WEIGHT, MOST_CONFIDENCE = 0.2, 40.0  # picks together weigh this share of all cells
 PENALTY_SHARE, MOST_PENALTY = 0.75, 60.0  # the share is of a typical singular value
@@ -106,28 +105,28 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
     n_sweeps: int = whole(4)
 
     def learn(self, context: FitContext) -> Factors:
-        picks = training_picks(context).rows
-        audiences = picks.transposed()
-        usual = np.clip(PICKED_WEIGHT / density(picks), 1, MOST_CONFIDENCE)
+        sizes = census(context)
+        usual = np.clip(PICKED_WEIGHT / sizes.density, 1, MOST_CONFIDENCE)
         confidence = float(usual if self.confidence is None else self.confidence)
         rank = self.rank or min(
             max(usual_rank(context) // 32 * 16, 32), MOST_RANK, usual_rank(context)
         )
         # A penalty above the matrix's singular values would leave nothing but zeros.
-        typical = (1 + confidence) * (len(picks.indices) * density(picks)) ** 0.25
+        typical = (1 + confidence) * (sizes.n_picks * sizes.density) ** 0.25
         penalty = self.penalty or min(MOST_PENALTY, 0.01 + PENALTY_SHARE * float(typical))
 
         axes, squares = sketch(context, rank)
-        items = axes * squares**0.25 * (3 * power(audiences.counts, 0.2))[:, None]
-        to_white = whitening(items, penalty)
-        items = times(items, to_white)
+        items = axes * squares**0.25 * (3 * power(sizes.counts, 0.2))[:, None]
+        to_white = whitening(gram(items), penalty)
+        items, shards = times(items, to_white), pick_shards(context).map(Users.of)
+        # A solve gives vectors x in the whitened space of the other side. They stand for x W'.
         for _ in range(self.n_sweeps):
-            users = times(solve(picks, items, confidence, FIT_STEPS), to_white.T)
-            users_to_white = whitening(users, penalty)
-            users = times(users, users_to_white)
-            items = times(solve(audiences, users, confidence, FIT_STEPS), users_to_white.T)
-            to_white = whitening(items, penalty)
-            items = times(items, to_white)
+            users = shards.map(Users.solved, items, confidence)
+            users_to_white = whitening(to_white @ users.total(Users.gram) @ to_white.T, penalty)
+            users = users.map(Users.times, to_white.T @ users_to_white)
+            items = solve_items(users, confidence)
+            to_white = whitening(users_to_white @ gram(items) @ users_to_white.T, penalty)
+            items = times(items, users_to_white.T @ to_white)
         part = Factors(
             confidence,
             to_white.T @ users_to_white,
@@ -135,20 +134,4 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
             SHRINKAGE,
             repeats=self.repeat_rule(context),
         )
-        return replace(part, items=part.table_of(items, audiences.counts))
-
-
-def solve(rows: Rows, whitened: Floats, confidence: float, n_steps: int) -> Floats:
-    """For each row, x in `(I + confidence * sum y y') x = (1 + confidence) sum y`.
-
-    The sums run over the row's entries. Whitening has turned all the other cells and the penalty
-    into the identity, so a few steps of conjugate gradients are enough.
-    """
-    out = np.empty((len(rows), whitened.shape[1]), np.float32)
-
-    def fill(part: slice) -> None:
-        entries = rows.span(part), rows.indices
-        products.conjugate_gradients(*entries, confidence, whitened, n_steps, out[part])
-
-    run(fill, row_ranges(rows))
-    return out
+        return replace(part, items=part.table_of(items, sizes.counts))

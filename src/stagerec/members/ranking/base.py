@@ -17,6 +17,7 @@ from ...features.coding import Forms
 from ...serving.recommender import Recommender
 from ...serving.state import ModelState
 from .history import PickHistories, Weighting
+from .training import training_picks
 
 Signals = dict[str, Floats]  # by name, a number for each place in each user's shortlist
 
@@ -27,7 +28,6 @@ RECENT = Weighting("recent picks", span=3.0)
 LATELY = Weighting("picks of late", span=12.0)
 RETURNING_SHARE = 0.05  # of the events; when more repeat an earlier pick, people return to items
 MOST_KINDS = 24  # with more kinds of event, all count alike
-MOST_EVENTS = 3000  # of one user, where a fit costs their square
 
 
 class RankingPart(Ranker):
@@ -145,29 +145,6 @@ def named_kinds(context: FitContext) -> dict[int, str]:
     if kinds is None or not 1 < len(kinds) <= MOST_KINDS:
         return {}
     return {k + 1: f"{label} events" for k, label in enumerate(kinds.labels)}
-
-
-def training_picks(context: FitContext) -> PickHistories:
-    return context.once("picks", lambda: PickHistories(context.data.histories(), context.users))
-
-
-def bounded_events(context: FitContext) -> EventLog:
-    """The picks, with a random sample in the place of any history too long to be squared."""
-
-    def sample() -> EventLog:
-        events = training_picks(context).events
-        if events.counts.max() <= MOST_EVENTS:
-            return events
-        draws = context.rng().random(len(events.indices))
-        return events.keep(draws * np.repeat(events.counts, events.counts) < MOST_EVENTS)
-
-    return context.once("bounded events", sample)
-
-
-def bounded_picks(context: FitContext) -> Rows:
-    """`bounded_events` as a matrix of ones."""
-    picks = bounded_events(context).picks
-    return Rows(picks.indptr, picks.indices, np.ones_like(picks.values), picks.n_columns)
 
 
 def people_return(events: EventLog) -> bool:

@@ -7,21 +7,23 @@ exact, and each item keeps the strongest coefficients of the block whose core it
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from ..._kernels import select
 from ...core.arrays import Codes, Floats, as_codes
 from ...core.context import FitContext
 from ...core.rows import Rows
-from ...core.threads import run
-from .base import bounded_picks
-from .linked import USUAL_EXPONENTS, two_hops
+from ...core.shards import Shards
+from ...core.threads import even_ranges, run
+from .dense import invert, times
+from .linked import USUAL_EXPONENTS, learned_hops
 from .products import dense_product, lengths, packed
 from .subspace import sketch
+from .training import bounded_census
 
 ONE_BLOCK = 4500  # items; up to here the regression is exact for the whole catalogue
 CORE, HALO = 500, 1.0  # the most items in a core, and the linked items added for each
 SORTING_RANK, HALO_LINKS = 48, 32
+BLOCKS_AT_A_TIME, ROWS_PER_TASK = 16, 256
 
 
 @dataclass(frozen=True)
@@ -34,13 +36,11 @@ def item_blocks(context: FitContext) -> list[Block]:
     """Blocks whose cores hold every picked item once."""
 
     def find() -> list[Block]:
-        picks = bounded_picks(context)
-        counts = picks.column_counts()
-        picked = as_codes(np.flatnonzero(counts))
+        picked = as_codes(np.flatnonzero(bounded_census(context).counts))
         if len(picked) <= ONE_BLOCK:
             return [Block(picked, len(picked))] if len(picked) else []
         axes, _ = sketch(context, SORTING_RANK)
-        links = two_hops(picks, counts, USUAL_EXPONENTS, HALO_LINKS)
+        links = learned_hops(context, USUAL_EXPONENTS, HALO_LINKS)
         cores = _halved(axes / lengths(axes)[:, None], picked)
         return run(lambda core: _with_halo(core, links), cores)
 
@@ -82,37 +82,58 @@ class BlockRidge:
     by_source: Floats
     by_target: Floats
 
-    def links(self, blocks: list[Block], inputs: Rows, targets: Rows | None = None) -> Rows:
-        """Each item's strongest coefficients. A row of `inputs` or `targets` is one sample."""
-        n_items = inputs.n_columns
+    def links(self, blocks: list[Block], inputs: Shards[Rows], targets: Rows | None = None) -> Rows:
+        """Each item's strongest coefficients. A row of `inputs` or `targets` is one sample.
+
+        With targets, all samples must be in this process.
+        """
+        n_items = inputs.own.n_columns
         columns = np.full((n_items, min(self.n_links, n_items)), -1, np.int32)
         values = np.zeros(columns.shape, np.float32)
-        by_item = inputs.transposed()
+        by_item = inputs.map(Rows.transposed)
         targets_by_item = None if targets is None else targets.transposed()
 
-        def fill(block: Block) -> None:
-            core = block.items[: block.n_core]
-            weights = self._weights(block, by_item, targets_by_item)
-            best = np.empty((len(core), min(columns.shape[1], len(block.items))), np.int32)
-            select.best_columns(np.abs(weights), np.zeros_like(block.items), best)
-            columns[core, : best.shape[1]] = block.items[best]
-            values[core, : best.shape[1]] = np.take_along_axis(weights, best, 1)
+        def fill(block: Block, moments: Floats) -> None:
+            weights = self._weights(block, moments, by_item.own, targets_by_item)
+            n_kept = min(columns.shape[1], len(block.items))
+            for rows in even_ranges(block.n_core, ROWS_PER_TASK):
+                sources, best = (
+                    block.items[rows],
+                    np.empty((rows.stop - rows.start, n_kept), np.int32),
+                )
+                scaled = weights[rows] * self.by_target[block.items]
+                select.best_columns(np.abs(scaled), np.zeros_like(block.items), best)
+                columns[sources, :n_kept] = block.items[best]
+                values[sources, :n_kept] = np.take_along_axis(scaled, best, 1)
 
-        run(fill, blocks)
-        return packed(columns, values, n_items)
+        for some in even_ranges(len(blocks), BLOCKS_AT_A_TIME):
+            moments = by_item.total(_moments, blocks[some], add=_add_each)
+            run(lambda pair: fill(*pair), list(zip(blocks[some], moments, strict=True)))
+        return packed(columns, values * self.by_source[:, None], n_items)
 
-    def _weights(self, block: Block, inputs: Rows, targets: Rows | None) -> Floats:
+    def _weights(self, block: Block, moments: Floats, inputs: Rows, targets: Rows | None) -> Floats:
         """The rows of W for the block's core."""
-        inputs = inputs.take(block.items)
-        moments = dense_product(inputs, inputs.transposed())
         np.fill_diagonal(moments, (1 + self.dropout) * moments.diagonal() + self.penalty)
-        inverse = scipy.linalg.inv(moments, overwrite_a=True, check_finite=False)
+        invert(moments)
+        weights = moments[: block.n_core]
         if targets is None:
-            weights = inverse[: block.n_core] / -inverse.diagonal()
+            weights /= -moments.diagonal()
         else:
-            crossed = dense_product(inputs, targets.take(block.items).transposed())
-            weights = inverse[: block.n_core] @ crossed
+            crossed = dense_product(
+                inputs.take(block.items), targets.take(block.items).transposed()
+            )
+            weights = times(weights, crossed)
         np.fill_diagonal(weights, 0)
-        weights *= self.by_source[block.items[: block.n_core], None]
-        weights *= self.by_target[block.items]
-        return np.ascontiguousarray(weights)
+        return weights
+
+
+def _moments(by_item: Rows, blocks: list[Block]) -> list[Floats]:
+    def of(block: Block) -> Floats:
+        inputs = by_item.take(block.items)
+        return dense_product(inputs, inputs.transposed())
+
+    return run(of, blocks)
+
+
+def _add_each(first: list[Floats], second: list[Floats]) -> list[Floats]:
+    return [a + b for a, b in zip(first, second, strict=True)]

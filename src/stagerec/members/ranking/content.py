@@ -1,7 +1,5 @@
 """Scores from the features of items, which also new items have, and from those of users."""
 
-import numpy as np
-
 from ...core.arrays import Codes, Floats, Mask, as_floats
 from ...core.context import FitContext, View
 from ...core.contract import UserStates
@@ -12,9 +10,11 @@ from ...core.rows import Rows
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
 from .als import Factors, ImplicitALS
-from .base import ALL, LAST, RECENT, RankingModel, RankingPart, Signals, training_picks
+from .base import ALL, LAST, RECENT, RankingModel, RankingPart, Signals
+from .dense import conjugate_gradients
 from .history import PickHistories, Weighting, scaled
 from .products import add_scaled, dense_product, lengths, list_products, profile_scores
+from .training import census, training_picks
 
 N_STEPS = 10  # of conjugate gradients
 ITEM_SHARE, USER_SHARE = 0.5, 0.2  # in drawing a shortlist
@@ -88,7 +88,7 @@ class ContentModel(RankingModel, saved_as="ContentModel"):
 
     def learn(self, context: FitContext) -> ItemContent:
         factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
-        picked = training_picks(context).rows.column_counts() > 0
+        picked = census(context).counts > 0
         tags = present(context.data.item_content)
         mapping = ridge(tags, factors.items["vectors"], picked, self.penalty)
         views = self.views(context, RECENT, LAST, ALL)[:4]
@@ -157,23 +157,14 @@ def present(content: Rows | None) -> Rows:
 
 
 def ridge(tags: Rows, targets: Floats, known: Mask, penalty: float) -> Floats:
-    """W in `(T'T + penalty) W = T' targets`, for the `known` rows T of `tags`.
-
-    Conjugate gradients, preconditioned by the diagonal, solve all columns at once.
-    """
+    """W in `(T'T + penalty) W = T' targets`, for the `known` rows T of `tags`."""
     tags = scaled(tags, as_floats(known))
     by_tag = tags.transposed()
-    diagonal = as_floats(by_tag.sums(by_tag.values**2) + penalty)[:, None]
-    residuals = sparse_product(by_tag, targets, by_tag.values)
-    solution, direction = np.zeros_like(residuals), residuals / diagonal
-    errors = np.einsum("tk,tk->k", residuals, direction)
-    for _ in range(N_STEPS):
-        image = sparse_product(by_tag, sparse_product(tags, direction, tags.values), by_tag.values)
-        image += penalty * direction
-        steps = errors / (np.einsum("tk,tk->k", direction, image) + 1e-30)
-        solution += steps * direction
-        residuals -= steps * image
-        conditioned = residuals / diagonal
-        previous, errors = errors, np.einsum("tk,tk->k", residuals, conditioned)
-        direction = conditioned + errors / (previous + 1e-30) * direction
-    return solution
+
+    def multiply(weights: Floats) -> Floats:
+        predictions = sparse_product(tags, weights.T, tags.values)
+        return as_floats(sparse_product(by_tag, predictions, by_tag.values).T + penalty * weights)
+
+    diagonal = as_floats(by_tag.sums(by_tag.values**2) + penalty)
+    sums = as_floats(sparse_product(by_tag, targets, by_tag.values).T)
+    return as_floats(conjugate_gradients(multiply, sums, N_STEPS, diagonal).T)

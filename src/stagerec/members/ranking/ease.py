@@ -4,10 +4,12 @@ import numpy as np
 
 from ...core.context import FitContext
 from ...core.parameters import estimator, positive, real, whole
-from .base import ALL, LATELY, RECENT, RankingModel, bounded_picks
+from ...core.rows import Rows
+from .base import ALL, LATELY, RECENT, RankingModel
 from .block_ridge import BlockRidge, item_blocks
-from .history import density, power, scaled
+from .history import power, scaled
 from .linked import Links
+from .training import bounded_census, bounded_shards
 
 USER_DAMPING = 0.5  # a user weighs count^-0.5, relative to the average pick
 SOURCE_BOOST, TARGET_DAMPING = 0.1, 0.2  # a link is scaled by these powers of its items' counts
@@ -36,15 +38,23 @@ class EASE(RankingModel, saved_as="EASE"):
     dropout: float | None = real(None)
 
     def learn(self, context: FitContext) -> Links:
-        picks = bounded_picks(context)
-        counts, weights = picks.column_counts(), power(picks.counts, -USER_DAMPING)
-        weights *= max(len(picks.indices), 1) / max(float(weights @ picks.counts), 1)
-        scales = power(counts, SOURCE_BOOST), power(counts, -TARGET_DAMPING)
-        usual = float(np.clip(100 * density(picks), 1, 3))
+        shards, sizes = bounded_shards(context), bounded_census(context)
+        scales = power(sizes.counts, SOURCE_BOOST), power(sizes.counts, -TARGET_DAMPING)
+        usual = float(np.clip(100 * sizes.density, 1, 3))
         ridge = BlockRidge(
             self.penalty, usual if self.dropout is None else self.dropout, self.n_links, *scales
         )
-        links = ridge.links(item_blocks(context), scaled(picks, np.sqrt(weights)))
+        mean_weight = max(shards.total(_total_weight), 1) / sizes.n_picks
+        links = ridge.links(item_blocks(context), shards.map(_weighted, mean_weight))
         views = self.views(context, RECENT, LATELY, ALL)
         part = Links(views, self.n_links, SHARE, repeats=self.repeat_rule(context))
         return part.holding(links, context)
+
+
+def _total_weight(picks: Rows) -> float:
+    return float(power(picks.counts, -USER_DAMPING) @ picks.counts)
+
+
+def _weighted(picks: Rows, mean_weight: float) -> Rows:
+    """Rows whose squares have the users' weights."""
+    return scaled(picks, np.sqrt(power(picks.counts, -USER_DAMPING) / np.float32(mean_weight)))

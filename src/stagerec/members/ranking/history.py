@@ -100,8 +100,7 @@ class PickHistories:
     @cached_property
     def rows(self) -> Rows:
         """Each user's picked items, with a value of 1."""
-        picks = self.events.picks
-        return Rows(picks.indptr, picks.indices, np.ones_like(picks.values), picks.n_columns)
+        return ones(self.events)
 
     def once(self, key: Hashable, compute: Callable[[], Result]) -> Result:
         if key not in self._results:
@@ -111,7 +110,7 @@ class PickHistories:
     def weights(self, view: Weighting) -> Floats:
         """A weight for each entry of `rows`."""
         key = tuple(view.__getstate__().values())
-        return self.once(key, lambda: as_floats(self._weigh(view)))
+        return self.once(key, lambda: self.weigh(view))
 
     def weighted(self, view: Weighting) -> Rows:
         return self.rows.with_values(self.weights(view))
@@ -139,7 +138,8 @@ class PickHistories:
         later_baskets = timeline.baskets[ends - 1] - timeline.baskets
         return timeline.by_event(later_events), timeline.by_event(later_baskets)
 
-    def _weigh(self, view: Weighting) -> Floats:
+    def weigh(self, view: Weighting) -> Floats:
+        """`weights`, without keeping them."""
         weights = as_floats(view.counts(self.events))
         if view.span is not None:
             later_events, later_baskets = self._ages
@@ -155,6 +155,13 @@ class PickHistories:
             counts = self.totals(weights * self.events.filled("quantities"))
             return as_floats(np.log1p(counts / (self.means(counts)[self.rows.owners()] + 1e-30)))
         return self.totals(weights) if view.by_basket else np.minimum(self.totals(weights), 1)
+
+
+def ones(log: EventLog) -> Rows:
+    """The 0/1 matrix of a log that has no returns."""
+    is_last = log.ends_pair()
+    pairs = Rows(log.indptr, log.indices, np.ones(len(is_last), np.float32), log.n_columns)
+    return pairs if is_last.all() else pairs.keep(is_last)
 
 
 def without_returns(log: EventLog) -> EventLog:
@@ -182,9 +189,3 @@ def scaled(rows: Rows, by_row: Floats | None = None, by_column: Floats | None = 
 def power(counts: Codes, exponent: float) -> Floats:
     """`counts ** exponent`, where a count of 0 is taken for 1."""
     return as_floats(np.maximum(counts, 1) ** exponent)
-
-
-def density(picks: Rows) -> float:
-    """The share of cells that are filled, among the users and items that have a pick."""
-    n_cells = int(np.count_nonzero(picks.counts)) * int(np.count_nonzero(picks.column_counts()))
-    return max(len(picks.indices), 1) / max(n_cells, 1)

@@ -1,7 +1,7 @@
 """Members that keep, for each item, its strongest links to other items."""
 
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -14,19 +14,22 @@ from ...core.dataset import Audiences
 from ...core.records import stored
 from ...core.rows import Rows
 from ...core.tables import Table
-from .base import ALL, RankingPart, Signals, bounded_picks
+from .base import ALL, RankingPart, Signals
 from .history import PickHistories, Weighting, pickers, power, scaled
 from .products import (
     add_scaled,
     dense_product,
     linked_scores,
     parts_of,
+    strongest_entries,
     strongest_products,
 )
+from .training import bounded_census, bounded_shards
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
 USUAL_EXPONENTS = (0.7, 0.5, 0.3)
 SAMPLED_ITEMS = 200  # that measure `Links.scale`
+SPARE_LINKS = 4  # times as many links as are wanted are kept until all shards are summed
 
 
 class Links(RankingPart, saved_as="links"):
@@ -56,11 +59,10 @@ class Links(RankingPart, saved_as="links"):
 
     def holding(self, links: Rows, context: FitContext) -> Self:
         """This part with the links that were learned from `context`."""
-        picks = bounded_picks(context)
-        counts = picks.column_counts()
+        counts = bounded_census(context).counts
         picked = np.flatnonzero(counts)
         sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
-        usual = two_hops(picks, counts, self.exponents, self.n_links, sample).values.sum()
+        usual = learned_hops(context, self.exponents, self.n_links, sample).values.sum()
         scale = np.maximum(links.take(sample).values, 0).sum() / usual if usual else 1.0
         items = Table(links=links, incoming=Rows.empty(len(links), len(links)), fitted=counts > 0)
         return replace(self, items=items, scale=float(scale))
@@ -125,6 +127,23 @@ class Links(RankingPart, saved_as="links"):
 
     def similarities(self, items: Codes) -> Floats:
         return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))
+
+
+def learned_hops(
+    context: FitContext, exponents: Exponents, n_links: int, items: Codes | None = None
+) -> Rows:
+    """`two_hops` of the training picks. Shards keep spare links, as a sum may favour others."""
+    shards, counts = bounded_shards(context), bounded_census(context).counts
+    if shards.others is None:
+        return two_hops(shards.own, counts, exponents, n_links, items)
+    n_kept = SPARE_LINKS * n_links
+    add = partial(_add_links, n_links=n_kept)
+    summed = shards.total(two_hops, counts, exponents, n_kept, items, add=add)
+    return strongest_entries(summed, n_links)
+
+
+def _add_links(first: Rows, second: Rows, n_links: int) -> Rows:
+    return strongest_entries(Rows.from_matrix(first.matrix() + second.matrix()), n_links)
 
 
 def two_hops(

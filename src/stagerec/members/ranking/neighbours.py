@@ -2,8 +2,8 @@
 
 from ...core.context import FitContext
 from ...core.parameters import estimator, real, whole
-from .base import ALL, LATEST, RankingModel, bounded_picks
-from .linked import USUAL_EXPONENTS, Links, two_hops
+from .base import ALL, LATEST, RankingModel
+from .linked import USUAL_EXPONENTS, Links, learned_hops
 
 SHARE = 0.5  # in drawing a shortlist
 N_FOLLOWED = 24
@@ -30,8 +30,7 @@ class ItemNeighbours(RankingModel, saved_as="ItemNeighbours"):
 
     def learn(self, context: FitContext) -> Links:
         exponents = self.source_damping, self.user_damping, self.target_damping
-        picks = bounded_picks(context)
-        links = two_hops(picks, picks.column_counts(), exponents, self.n_links)
+        links = learned_hops(context, exponents, self.n_links)
         views, repeats = self.views(context, ALL, LATEST), self.repeat_rule(context)
         part = Links(views, self.n_links, SHARE, True, exponents, N_FOLLOWED, repeats=repeats)
         return part.holding(links, context)

@@ -4,12 +4,14 @@ import numpy as np
 
 from ...core.context import FitContext, View
 from ...core.parameters import choice, estimator, positive, whole
-from .base import LAST, LATEST, RECENT, RankingModel, bounded_picks
+from ...core.shards import Shards
+from .base import LAST, LATEST, RECENT, RankingModel
 from .block_ridge import BlockRidge, item_blocks
 from .history import power, scaled
 from .linked import USUAL_EXPONENTS, Links
 from .products import strongest_products
 from .steps import Steps
+from .training import bounded_census
 
 FADING = 4.0  # weights fall by exp(-FADING) across a window of inputs, and half as fast in targets
 DROPOUT = 1.0
@@ -46,7 +48,7 @@ class NextItem(RankingModel, saved_as="NextItem"):
         targets = steps.after(self.ahead, 2 * self.ahead / FADING)
         ones = np.ones(inputs.n_columns, np.float32)
         ridge = BlockRidge(self.penalty, DROPOUT, self.n_links, ones, ones)
-        links = ridge.links(item_blocks(context), inputs, targets)
+        links = ridge.links(item_blocks(context), Shards(inputs), targets)
         views = (LATEST, LAST, RECENT)
         part = Links(views, self.n_links, SHARE, repeats=self.repeat_rule(context))
         return part.holding(links, context)
@@ -78,7 +80,7 @@ class Transitions(RankingModel, saved_as="Transitions"):
         if self.both_ways:
             sources = sources.stacked(steps.after(1, span))
             targets = targets.stacked(steps.before(self.window, span))
-        counts, (source, basket, target) = bounded_picks(context).column_counts(), USUAL_EXPONENTS
+        counts, (source, basket, target) = bounded_census(context).counts, USUAL_EXPONENTS
         left = scaled(sources, power(sources.counts, -basket), power(counts, -source))
         right = scaled(targets, None, power(counts, -target))
         links = strongest_products(left.transposed(), right, self.n_links)

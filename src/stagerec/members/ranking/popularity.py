@@ -11,15 +11,18 @@ from ...core.dataset import Audiences
 from ...core.parameters import estimator, positive
 from ...core.records import stored
 from ...core.tables import Table
-from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_kinds, training_picks
+from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_kinds
 from .history import PickHistories, Weighting, pickers
 from .products import lengths
+from .training import history_shards, training_picks
 
 SHARE = 0.1  # in drawing a shortlist
 ENDS = Weighting("ends of histories", span=2.0)
 PRIOR_RATINGS = 5.0  # average ratings that every item is taken to have
 PRIOR_PLACES = 3.0  # and likewise, picks in the middle of a history
 TREND = 0.15  # the shorter period, as a share of the longer one
+
+Sums = dict[str, Array]  # by name, a number for each item
 
 
 class ItemCounts(RankingPart, saved_as="item-counts"):
@@ -45,36 +48,44 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
     share: float = stored("share")
     total: float = stored("total", default=1.0)  # the length of "score" at the fit
 
-    def table_of(self, picks: PickHistories) -> Table:
-        """The rows of all items, as far as these histories tell."""
+    def sums(self, picks: PickHistories) -> Sums:
+        """Sums over each item's picks in these histories. Those of shards add up."""
         rows = picks.rows
 
         def summed(weights: Array) -> Array:
             return np.bincount(rows.indices, weights, rows.n_columns)
 
-        counts = summed(rows.values)
-        counted = {"count": counts}
-        ages = np.fmax(self.now - picks.events.picks.filled("times"), 0)
-        counted |= {name: summed(np.exp(-ages / time)) for name, time in self.periods.items()}
-        counted |= {f"count of {view.name}": summed(picks.weights(view)) for view in self.views}
+        def fading(period: float) -> Floats:
+            ages = np.fmax(self.now - picks.events.picks.filled("times"), 0)
+            return np.exp(-as_floats(np.minimum(ages / period, 80)))
+
+        sums = {"count": summed(rows.values)}
+        sums |= {name: summed(fading(period)) for name, period in self.periods.items()}
+        sums |= {f"count of {view.name}": summed(picks.weigh(view)) for view in self.views}
         if self.liked is not None:
-            lately = np.exp(-ages / self.periods["recent count"]) if self.periods else 1
-            counted["liked count"] = summed(picks.weights(self.liked) * lately)
-        columns = {name: np.log1p(count) for name, count in counted.items()}
-        activity = summed(np.log(np.repeat(rows.counts, rows.counts)))
-        columns["activity of its users"] = (activity + self.usual_activity) / (counts + 1)
+            lately = fading(self.periods["recent count"]) if self.periods else 1
+            sums["liked count"] = summed(picks.weigh(self.liked) * lately)
+        sums["activity"] = summed(np.repeat(np.log(np.maximum(rows.counts, 1)), rows.counts))
         if self.prior_ratings is not None:
-            ratings = summed(picks.weights(Weighting("ratings", measure="rating")))
-            rated = summed(picks.totals(as_floats(~np.isnan(picks.events.values))))
-            columns["mean rating"] = ratings / (rated + self.prior_ratings)
+            sums["ratings"] = summed(picks.weigh(Weighting("ratings", measure="rating")))
+            sums["rated"] = summed(picks.totals(as_floats(~np.isnan(picks.events.values))))
+        if self.prior_places is not None:
+            sums["places"] = summed(picks.weigh(Weighting("places", measure="place")))
+        return sums
+
+    def table_of(self, sums: Sums) -> Table:
+        counts = sums["count"]
+        columns = {name: np.log1p(total) for name, total in sums.items() if "count" in name}
+        columns["activity of its users"] = (sums["activity"] + self.usual_activity) / (counts + 1)
+        if self.prior_ratings is not None:
+            columns["mean rating"] = sums["ratings"] / (sums["rated"] + self.prior_ratings)
         if self.prior_places is not None:  # late items are new ones, or follow others
-            places = summed(picks.weights(Weighting("places", measure="place")))
-            columns["place in histories"] = 5 * places / (counts + self.prior_places)
-        columns["score"] = counted.get("recent count", counts) + 1e-3 * counts
+            columns["place in histories"] = 5 * sums["places"] / (counts + self.prior_places)
+        columns["score"] = sums.get("recent count", counts) + 1e-3 * counts
         return Table(**{name: as_floats(column) for name, column in columns.items()})
 
     def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
-        return self.table_of(pickers(audiences, users)).take(audiences.codes)
+        return self.table_of(self.sums(pickers(audiences, users))).take(audiences.codes)
 
     def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
         out += self.items["score"] * np.float32(length / self.total)
@@ -123,8 +134,12 @@ class Popularity(RankingModel, saved_as="Popularity"):
             SHARE,
             repeats=self.repeat_rule(context),
         )
-        items = part.table_of(picks)
+        items = part.table_of(history_shards(context).total(part.sums, add=_add_sums))
         return replace(part, items=items, total=float(lengths(items["score"][None])[0]))
+
+
+def _add_sums(first: Sums, second: Sums) -> Sums:
+    return {name: first[name] + second[name] for name in first}
 
 
 def _periods(times: Array, shares: dict[str, float]) -> tuple[float, dict[str, float]]:

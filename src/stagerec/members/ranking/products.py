@@ -51,6 +51,12 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
     return Rows.from_matrix(sparse.vstack(blocks, format="csr"))
 
 
+def strongest_entries(rows: Rows, n: int) -> Rows:
+    """The `n` largest of each row's positive entries."""
+    identity = Rows.from_matrix(sparse.eye_array(len(rows), format="csr"))
+    return strongest_products(identity, rows, n, np.full(len(rows), -1, np.int32))
+
+
 def linked_scores(
     rows: Rows, views: Floats, table: Rows, lists: Codes, powers: Sequence[int] | None = None
 ) -> Floats:

@@ -10,7 +10,7 @@ from ...core.parameters import estimator, whole
 from ...core.records import stored
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
-from .base import RankingModel, RankingPart, Signals, bounded_picks
+from .base import RankingModel, RankingPart, Signals
 from .history import PickHistories, Weighting, pickers, power
 from .linked import USUAL_EXPONENTS, two_hops
 from .network import Layers, unit_windows
@@ -18,6 +18,7 @@ from .network_training import SAMPLING, WINDOWS, Trainer
 from .products import add_scaled, lengths, list_products
 from .steps import Steps
 from .subspace import sketch
+from .training import bounded_census
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
 TYING_PASSES = (
@@ -110,7 +111,7 @@ class SequenceNetwork(RankingModel, saved_as="SequenceNetwork"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Network:
-        rng, counts = context.rng(self.random_state), bounded_picks(context).column_counts()
+        rng, counts = context.rng(self.random_state), bounded_census(context).counts
         axes, _ = sketch(context, self.rank)
         inputs = as_floats(np.pad(axes, [(0, 0), (0, self.rank - axes.shape[1])]))
         inputs /= lengths(inputs)[:, None]

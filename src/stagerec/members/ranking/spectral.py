@@ -21,11 +21,11 @@ from .base import (
     RankingPart,
     Signals,
     liked_picks,
-    training_picks,
 )
 from .history import PickHistories, Weighting, pickers, power
 from .products import add_scaled, lengths, list_products
 from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
+from .training import census
 
 POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
@@ -148,9 +148,7 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
     def learn(self, context: FitContext) -> Spectrum:
         views, repeats = self.views(context, RECENT, LATELY, ALL), self.repeat_rule(context)
         if self.only_liked and (liked := liked_picks(context, views[0])):
-            views, kept = (liked, ALL), context.data.keep(liked.counts(context.data.log))
-            context = context.for_fold(kept)
-        counts = training_picks(context).rows.column_counts()
+            views, context = (liked, ALL), context.keeping(liked.counts)
         axes, squares = sketch(context, self.rank or usual_rank(context))
         places, typical = np.arange(len(squares)), np.median(squares) + 1e-15
         filters = {
@@ -170,11 +168,11 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
             SHRINKAGE,
             repeats=repeats,
         )
-        return replace(part, items=part.table_of(axes, counts))
+        return replace(part, items=part.table_of(axes, census(context).counts))
 
 
 def usual_rank(context: FitContext) -> int:
     """A multiple of 16, which fills whole vectors, unless the data are tiny."""
-    n_users, n_items = context.data.shape
+    n_users, n_items = census(context).n_users + 1, context.data.shape[1]
     rank = min(n_items // ITEMS_PER_RANK, MOST_RANK, MOST_CELLS // max(n_users, n_items))
     return min(max(rank, LEAST_RANK) // 16 * 16, max(min(n_users, n_items) // 3, 1))

@@ -8,8 +8,8 @@ from ...core.arrays import Codes, Positions, Subset, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.event_log import EventLog
 from ...core.rows import Rows
-from .base import bounded_events
 from .history import Timeline
+from .training import bounded_events, training_picks
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Steps:
 
     @staticmethod
     def of(context: FitContext) -> "Steps":
-        return context.once("steps", lambda: _find_steps(bounded_events(context)))
+        events = training_picks(context).events
+        return context.once("steps", lambda: _find_steps(bounded_events(events, context.seed)))
 
     def __len__(self) -> int:
         return len(self.points)

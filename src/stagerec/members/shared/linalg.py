@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._kernels import products
 from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
+from ...core.padding import aligned_zeros
 from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
 
@@ -20,7 +21,7 @@ def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> F
 def sparse_product(rows: Rows, table: Array, values: Floats | None = None) -> Floats:
     """`rows @ table`, with `values`, or else ones, in the places of the ratings."""
     table = as_floats(table)
-    out = np.zeros((len(rows), table.shape[1]), np.float32)
+    out = aligned_zeros(len(rows), table.shape[1])
 
     def fill(part: slice) -> None:
         products.sparse_product(rows.span(part), rows.indices, values, table, out[part])
