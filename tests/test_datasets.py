@@ -95,3 +95,18 @@ def test_generated_features_describe_the_generated_ratings():
 def test_a_step_must_be_positive_and_finite(step):
     with pytest.raises(ValueError, match="step must be positive"):
         sr.datasets.make_ratings(step=step)
+
+
+def test_a_large_catalogue_has_a_long_tail_and_niches_to_learn(monkeypatch):
+    monkeypatch.setattr("stagerec.datasets.generated._BLOCK", 20_000)
+    events = sr.datasets.make_interactions(3000, 5000, 90_000)
+    assert 85_000 < len(events) <= 90_000
+    assert not events.to_frame().duplicated(["user", "item"]).any()
+    counts = np.sort(np.bincount(events.item_codes))
+    assert counts[-500:].sum() > 0.4 * len(events)
+    train, test = sr.per_user_split(events)
+    popular, similar = (
+        sr.top_n_metrics(model.fit(train), test)["recall"]
+        for model in (sr.Popularity(), sr.ImplicitALS(random_state=0))
+    )
+    assert similar > 3 * popular

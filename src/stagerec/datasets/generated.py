@@ -12,8 +12,10 @@ from ..core.interactions import Interactions
 from ..core.ratings import Ratings
 
 _GENRES = np.array(["Action", "Comedy", "Crime", "Drama", "Fantasy", "Horror", "Musical", "War"])
+_KINDS = pd.Index(["view", "buy"])
 _RANK = len(_GENRES)
 _BLOCK = 1 << 20
+_NICHE, _MIN_NICHES = 100, 50  # the items in a niche, and the fewest niches that a catalogue has
 _START, _YEAR = 1.6e9, 365 * 86_400
 
 
@@ -26,6 +28,11 @@ class _Population:
         self.bias = rng.standard_normal(size)
         self.activity = np.exp(rng.standard_normal(size))
         self.noise = np.exp(0.25 * rng.standard_normal(size))
+        self.has_niches = size >= _NICHE * _MIN_NICHES
+        # Items stand genre by genre. Roughly sorted by fame, some niches are big and most obscure.
+        fame = self.activity * self.noise**2 if self.has_niches else np.zeros(size)
+        self.shelf = np.lexsort((fame, self.genre))
+        self.places = np.argsort(self.shelf)  # on the shelf
 
 
 def _populations(
@@ -77,7 +84,7 @@ def make_ratings(
     user_ids, item_ids = np.empty((2, n_ratings), np.int32)
     values = np.empty(n_ratings, np.float32)
     times = np.empty(n_ratings, np.uint32) if timestamps else None
-    for block in np.split(np.arange(n_users), np.flatnonzero(np.diff(ends // _BLOCK)) + 1):
+    for block in _blocks(counts):
         rows = slice(ends[block[0]] - counts[block[0]], ends[block[-1]])
         u, i = _pick_items(block, counts[block], users, items, rng)
         seconds, mood = _sessions(u, rng)
@@ -112,7 +119,9 @@ def make_interactions(
     """Generate a log of picks with long-tailed activity, tastes and an order.
 
     Users lean towards items of their favourite genre, and a quarter of the picks are of the sequel
-    to the item just before. `make_features` describes the same users and items.
+    to the item just before. A catalogue of 5,000 items or more also has niches of 100 items: each
+    user has a few, and each session dwells on one. `make_features` describes the same users and
+    items. Memory peaks at about 35 bytes an event.
 
     Parameters
     ----------
@@ -135,24 +144,20 @@ def make_interactions(
     if not 0 <= repeats < 1:
         raise ValueError(f"repeats must be at least 0 and below 1, got {repeats!r}")
     counts = _rating_counts(users.activity, n_items, n_events, rng)
-    u, i = _pick_items(np.arange(n_users), counts, users, items, rng)
-    seconds, _ = _sessions(u, rng)
-    order = np.lexsort((seconds, u))
-    i, seconds, rows = i[order], seconds[order], np.arange(n_events)
-    n_before = rows - np.repeat(np.cumsum(counts) - counts, counts)
-
-    by_genre = np.argsort(items.genre, kind="stable")
-    sequels = np.roll(by_genre, -1)[np.argsort(by_genre)]
-    follows = (n_before % 2 == 1) & (rng.random(n_events) < 0.5)
-    i[follows] = sequels[i[rows[follows] - 1]]
-    is_first = ~pd.Index(u * n_items + i).duplicated()
-    returns = (n_before > 0) & (rng.random(n_events) < repeats)
-    i[returns] = i[rows[returns] - 1 - rng.integers(n_before[returns])]
-
-    is_bought = rng.random(n_events) < np.where(users.genre[u] == items.genre[i], 0.5, 0.1)
-    times = np.floor(seconds) if timestamps else None
-    names = np.where(is_bought, "buy", "view") if kinds else None
-    return Interactions(u, i, times, kinds=names).take(is_first | returns)
+    user_ids, item_ids = np.empty((2, n_events), np.int32)
+    times, is_bought, n_kept = np.empty(n_events, np.uint32), np.empty(n_events, np.int8), 0
+    for block in _blocks(counts):
+        u, i, seconds = _browse(block, counts[block], users, items, repeats, rng)
+        rows = slice(n_kept, n_kept := n_kept + len(u))
+        user_ids[rows], item_ids[rows], times[rows] = u, i, seconds
+        to_taste = users.genre[u] == items.genre[i]
+        is_bought[rows] = rng.random(len(u)) < np.where(to_taste, 0.5, 0.1)
+    return Interactions(
+        user_ids[:n_kept],
+        item_ids[:n_kept],
+        times[:n_kept] if timestamps else None,
+        kinds=pd.Categorical.from_codes(is_bought[:n_kept], _KINDS) if kinds else None,
+    )
 
 
 def make_features(
@@ -192,6 +197,63 @@ def _rating_counts(
     return counts
 
 
+def _blocks(counts: NDArray[np.int64]) -> list[NDArray[np.intp]]:
+    """Runs of users with about `_BLOCK` events, which bounds the scratch memory."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(counts) // _BLOCK)) + 1
+    return np.split(np.arange(len(counts)), cuts)
+
+
+def _browse(
+    block: NDArray[np.intp],
+    counts: NDArray[np.int64],
+    users: _Population,
+    items: _Population,
+    repeats: float,
+    rng: np.random.Generator,
+) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float64]]:
+    """The user, item and time of the events of `block`, by user and then by time."""
+    n_items = len(items.bias)
+    u, i = _pick_items(block, counts, users, items, rng)
+    seconds, moods = _sessions(u, rng)
+    order = np.argsort((u - block[0]) * (4.0 * _YEAR) + seconds, kind="stable")
+    i, seconds, rows = i[order], seconds[order], np.arange(len(u))
+    n_before = rows - np.repeat(np.cumsum(counts) - counts, counts)
+
+    if items.has_niches:
+        # A user's niches are those of their first picks, and a session's mood chooses among them.
+        n_niches = np.repeat(np.minimum(2 + counts // 25, counts), counts)
+        anchors = rows - n_before + (ndtr(moods[order]) * n_niches).astype(int) % n_niches
+        dwells = np.flatnonzero(rng.random(len(u)) < 0.7)
+        nearby = _from_same_niche(i[anchors[dwells]], items, rng)
+        is_new = _are_first(u[dwells] * n_items + nearby)
+        i[dwells[is_new]] = nearby[is_new]
+
+    follows = (n_before % 2 == 1) & (rng.random(len(u)) < 0.5)
+    i[follows] = items.shelf[(items.places[i[rows[follows] - 1]] + 1) % n_items]  # the sequel
+    is_first = _are_first(u * n_items + i)
+    returns = (n_before > 0) & (rng.random(len(u)) < repeats)
+    i[returns] = i[rows[returns] - 1 - rng.integers(n_before[returns])]
+    kept = is_first | returns
+    return u[kept], i[kept], seconds[kept]
+
+
+def _from_same_niche(
+    picked: NDArray[np.intp], items: _Population, rng: np.random.Generator
+) -> NDArray[np.intp]:
+    """For each item, one of its niche, drawn by popularity. A niche is a run of the shelf."""
+    before = np.append(0, np.cumsum(items.activity[items.shelf]))
+    starts = items.places[picked] // _NICHE * _NICHE
+    ends = np.minimum(starts + _NICHE, len(items.shelf))
+    drawn = np.searchsorted(before, rng.uniform(before[starts], before[ends]), side="right")
+    return items.shelf.take(np.minimum(drawn, ends) - 1)
+
+
+def _are_first(keys: NDArray[np.intp]) -> NDArray[np.bool_]:
+    is_first = np.zeros(len(keys), bool)
+    is_first[np.unique(keys, return_index=True)[1]] = True
+    return is_first
+
+
 def _pick_items(
     block: NDArray[np.intp],
     counts: NDArray[np.int64],
@@ -207,13 +269,21 @@ def _pick_items(
         rows = np.repeat(np.arange(len(block)), short)
         picks, genres = np.empty_like(rows), users.genre[block[rows]]
         for genre in range(_RANK):
-            chance = popularity * np.where(items.genre == genre, 5, 1)
-            fans = np.flatnonzero(genres == genre)
-            picks[fans] = rng.choice(n_items, len(fans), p=chance / chance.sum())
+            if len(fans := np.flatnonzero(genres == genre)):
+                chance = popularity * (1 + 4 * (items.genre == genre).view(np.int8))
+                picks[fans] = _draw(chance, len(fans), rng)
         keys = np.sort(np.append(keys, rows * n_items + picks), kind="stable")
         keys = keys[np.diff(keys, prepend=-1) > 0]
         popularity **= 0.7  # users who have run through the popular items reach for rarer ones
     return block[keys // n_items], keys % n_items
+
+
+def _draw(chance: NDArray[np.float64], n: int, rng: np.random.Generator) -> NDArray[np.intp]:
+    """What `rng.choice` draws, but searched in order, which spares a cache miss at each step."""
+    totals, shares = np.cumsum(chance), rng.random(n)
+    order, drawn = np.argsort(shares), np.empty(n, np.intp)
+    drawn[order] = np.searchsorted(totals[:-1], shares[order] * totals[-1], side="right")
+    return drawn
 
 
 def _sessions(
