@@ -2,6 +2,7 @@ from . import datasets as datasets
 from .blend.lists.ranker import StagewiseRanker as StagewiseRanker
 from .blend.prediction_blend import PredictionBlend as PredictionBlend
 from .blend.stagewise_blend import StagewiseBlend as StagewiseBlend
+from .cluster.interactions import DaskInteractions as DaskInteractions
 from .core.context import FitContext as FitContext
 from .core.contract import Predictor as Predictor
 from .core.contract import Ranker as Ranker

@@ -1,5 +1,6 @@
 """Checks that name the row or the parameter at fault."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from numbers import Integral
@@ -81,6 +82,20 @@ def as_scale(scale: Iterable[float]) -> tuple[float, float]:
     return low, high
 
 
+def is_dask_frame(table: object) -> bool:
+    return isinstance(table, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
+
+
+def refuse_dask_frame(table: object) -> None:
+    """NumPy would load it without a word, however large it is."""
+    if is_dask_frame(table):
+        raise ValueError(
+            "this cannot take a Dask frame; if it fits in memory, pass frame.compute(). Only "
+            "StagewiseRanker.fit(frame) and recommend(frame) leave events on the cluster, and "
+            "DaskInteractions(frame, ...) names their columns"
+        )
+
+
 def as_cells(values: ColumnLike, what: str) -> Cells:
     """Like `as_column`, but text and categories stay packed, for speed."""
     values = _from_arrow(values)
@@ -103,6 +118,7 @@ def _from_arrow(values: ColumnLike) -> ColumnLike:
 
 def as_column(values: ColumnLike, what: str) -> Array:
     """A scalar, list, array or series as a 1-D array in which no number has become text."""
+    refuse_dask_frame(values)
     values = _from_arrow(values)
     if isinstance(values, Mapping):  # of which a loop would see only the keys
         raise ValueError(f"expected one {what} per row, got a dict; pass a list or a data frame")

@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 import pyarrow as pa
 
-from .checks import ColumnLike
+from .checks import ColumnLike, refuse_dask_frame
 from .names import Column, usual_columns
 from .roles import Choices, find_roles
 from .wide import melt
@@ -28,7 +28,8 @@ Frame = pd.DataFrame | ArrowFrame | LazyFrame
 
 
 def is_frame(table: object) -> bool:
-    """Whether this is a pandas, polars or Arrow table."""
+    """Whether this is a pandas, polars or Arrow table. A Dask frame is refused."""
+    refuse_dask_frame(table)
     if isinstance(table, pd.DataFrame | pa.Table | pa.RecordBatch):
         return True
     return hasattr(type(table), "collect_schema")

@@ -135,6 +135,9 @@ class IdIndex:
             longer._code_of = self._code_of | _codes_by_key(new, len(self))
         return longer
 
+    def canonical_labels(self) -> list[int | str]:
+        return list(self._code_of)
+
     def take(self, codes: ArrayLike | slice) -> "IdIndex":
         """The ids with these distinct codes, numbered afresh in that order."""
         return IdIndex(self.labels[codes if isinstance(codes, slice) else np.asarray(codes)])

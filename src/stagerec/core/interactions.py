@@ -1,5 +1,6 @@
 """The validated log of who did what with which item, and when."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -98,10 +99,10 @@ class Interactions(Events):
             self.ratings = as_numbers(given["rating"], "rating", gap=np.nan)
             self.ratings[find_unrated(self.ratings, unrated)] = np.nan
             if scale is None:
-                check_ratings(self.ratings, allow_counts=True)
+                self.check_levels(self.ratings)
             self._forget_empty_ratings()
         if kinds is not None:
-            self.kinds, self.kind_codes = _factorize_kinds(given["kind"])
+            self.kinds, self.kind_codes = factorize_kinds(given["kind"])
         if counts is not None:
             self.counts = as_counts(given["count"])
         self.set_scale(scale, self.ratings)
@@ -167,6 +168,9 @@ class Interactions(Events):
         taken._forget_empty_ratings()
         return taken
 
+    def check_levels(self, ratings: Doubles) -> None:
+        check_ratings(ratings, allow_counts=True)
+
     def _forget_empty_ratings(self) -> None:
         if self.ratings is not None and np.isnan(self.ratings).all():
             self.ratings = None
@@ -181,7 +185,7 @@ class Interactions(Events):
         }
 
 
-def _factorize_kinds(cells: ColumnLike) -> tuple[IdIndex, Codes]:
+def factorize_kinds(cells: ColumnLike) -> tuple[IdIndex, Codes]:
     """The kinds and their codes. Spellings that differ only in case are one, in lower case."""
     kinds, codes = IdIndex.factorize(cells, "kind of event")
     folded = pd.Index([str(kind).casefold() for kind in kinds.labels])
@@ -203,8 +207,7 @@ def interactions_from_columns(
 ) -> Interactions:
     """`Interactions` from the column for each role. Counts taken for ratings become counts."""
     ratings, counts = found.get("rating"), found.get("count")
-    unasked = all(option is None for option in (chosen["rating"], chosen["count"], scale, unrated))
-    if unasked and counts is None and ratings is not None and _hold_counts(ratings):
+    if ratings_are_counts(found, chosen, scale, unrated):
         ratings, counts = None, ratings
     return Interactions(
         found["user"],
@@ -219,8 +222,17 @@ def interactions_from_columns(
     )
 
 
-def _hold_counts(column: ColumnLike) -> bool:
-    return look_like_counts(parse_numbers(as_cells(column, "rating")))
+def ratings_are_counts(
+    found: Mapping[str, ColumnLike],
+    chosen: Choices,
+    scale: tuple[float, float] | None,
+    unrated: Unrated,
+) -> bool:
+    """Whether the column taken for ratings holds counts, and the user has not said otherwise."""
+    unasked = all(option is None for option in (chosen["rating"], chosen["count"], scale, unrated))
+    if not unasked or "count" in found or "rating" not in found:
+        return False
+    return look_like_counts(parse_numbers(as_cells(found["rating"], "rating")))
 
 
 def as_interactions(events: InteractionsLike) -> Interactions:

@@ -33,12 +33,14 @@ def encode_training(
     user_features: Features | None = None,
     item_features: Features | None = None,
     forms: Forms = Forms(),  # noqa: B008
+    scale: Scale | None = None,
 ) -> tuple[Schema, Dataset]:
-    """Learn the schema of these data, and code them with it."""
+    """Learn the schema of these data, and code them with it. A sample brings its log's `scale`."""
     user_encoder, user_wide = _learn_encoders(user_features, events.users, USER, forms)
     item_encoder, item_wide = _learn_encoders(item_features, events.items, ITEM, forms)
     encoders = user_encoder, item_encoder, user_wide, item_wide
-    schema = Schema(events.users, events.items, _measure_scale(events), events.kinds, *encoders)
+    scale = scale or measure_scale(events)
+    schema = Schema(events.users, events.items, scale, events.kinds, *encoders)
     sides = []
     for side, table in ((USER, user_features), (ITEM, item_features)):
         encoder, content_encoder = schema.encoder(side), schema.content_encoder(side)
@@ -50,10 +52,12 @@ def encode_training(
             name = SIDE_NAMES[side]
             raise ValueError(f"no id in {name}_features has any event; index it by {name} id")
         sides.append(described)
-    log = schema.event_log(events)
-    # The blank row goes before the users who have events, and those known by features after them.
-    indptr = np.pad(log.indptr, (1, len(schema.users) - events.n_users), mode="edge")
-    return schema, dataset(replace(log, indptr=indptr), *sides)
+    return schema, dataset(with_blank_user(schema.event_log(events), len(schema.users)), *sides)
+
+
+def with_blank_user(log: EventLog, n_users: int) -> EventLog:
+    """The blank row goes before the users who have events, and those known by features after."""
+    return replace(log, indptr=np.pad(log.indptr, (1, n_users - len(log)), mode="edge"))
 
 
 class Described(NamedTuple):
@@ -113,7 +117,7 @@ def _learn_encoders(
     return dense, wide
 
 
-def _measure_scale(events: Interactions) -> Scale | None:
+def measure_scale(events: Interactions) -> Scale | None:
     ratings, weights = events.ratings, events.weights
     if ratings is None:
         return None

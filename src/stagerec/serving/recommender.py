@@ -2,26 +2,29 @@
 
 import copy
 from dataclasses import KW_ONLY
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self, cast
 
 import pandas as pd
 from sklearn.exceptions import NotFittedError
 
+from ..cluster.interactions import DaskEvents, is_on_dask
 from ..core.checks import ColumnLike, check_memory
 from ..core.columns import Frame
 from ..core.context import FitContext, Learner, draw_seed
 from ..core.contract import Ranker
+from ..core.dataset import Dataset
 from ..core.ids import as_ids
 from ..core.interactions import InteractionsLike, as_interactions
 from ..core.pairs import pair_columns
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
 from ..core.rows import ITEM, USER
-from ..core.schema import Features
+from ..core.schema import Features, Schema
+from ..core.shards import RemoteShards
 from ..core.threads import team_size, threads
 from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
 from ..storage.files import write_model
-from . import privacy, top_n, updates, vectors
+from . import on_cluster, privacy, top_n, updates, vectors
 from .controls import ByItem, Controls
 from .filters import ItemsLike
 from .rating_order import RatingOrder
@@ -45,13 +48,15 @@ class Recommender(Learner):
         Threads to use; -1 is all cores.
     """
 
+    fits_on_cluster: ClassVar[bool] = False
+
     _: KW_ONLY
     random_state: RandomState = seed()
     n_jobs: int | None = jobs()
 
     def fit(
         self,
-        events: InteractionsLike,
+        events: "InteractionsLike | DaskEvents",
         user_features: Features | None = None,
         item_features: Features | None = None,
     ) -> Self:
@@ -60,11 +65,16 @@ class Recommender(Learner):
         Parameters
         ----------
         events : Interactions, Ratings, data frame or sparse matrix
+            `StagewiseRanker` also takes a Dask frame, and then keeps no user, like a serving file.
         user_features, item_features : data frame indexed by id, optional
             Ids without events become known to the model through their features.
         """
         check_params(self)
-        log = as_interactions(events)
+        if self.fits_on_cluster and is_on_dask(events):
+            features, forms = (user_features, item_features), self.feature_forms()
+            self.state_ = on_cluster.fitted(events, features, forms, self._learn_with_shards)
+            return self
+        log = as_interactions(cast(InteractionsLike, events))  # which refuses a Dask frame
         needed = self.bytes_needed(len(log), log.n_users + log.n_items)
         check_memory(needed, f"fitting {type(self).__name__} to {log}", team_size(self.n_jobs))
         schema, data = encode_training(log, user_features, item_features, self.feature_forms())
@@ -72,6 +82,15 @@ class Recommender(Learner):
         with threads(self.n_jobs):
             self.state_ = self.learn_state(context)
         return self
+
+    def _learn_with_shards(
+        self, schema: Schema, sample: Dataset, others: RemoteShards[Dataset] | None
+    ) -> ModelState:
+        needed = self.bytes_needed(len(sample.log.indices), sum(sample.shape))
+        check_memory(needed, "the client of this fit", team_size(self.n_jobs))
+        context = FitContext(schema, sample, draw_seed(self.random_state), others=others)
+        with threads(self.n_jobs):
+            return self.learn_state(context)
 
     def recommend(
         self,
@@ -93,7 +112,8 @@ class Recommender(Learner):
         Parameters
         ----------
         users : id or ids, optional
-            By default every user that the model knows. Unknown users are allowed.
+            By default every user that the model knows. Unknown users are allowed. A Dask frame of
+            events gives a lazy Dask frame: a list for each of its users, from those events alone.
         n : int, default 10
             A list is shorter if fewer items pass the filters.
         candidates, exclude : item ids, data frame or dict, optional
@@ -122,6 +142,9 @@ class Recommender(Learner):
             Columns user, item, rank (from 1), score and, from a model of ratings,
             predicted_rating. With boosts or diversity, the score is 1 / the adjusted place.
         """
+        if is_on_dask(users):
+            options = {name: x for name, x in locals().items() if name not in ("self", "users")}
+            return cast(pd.DataFrame, on_cluster.lists(self, users, options))
         with threads(self.n_jobs):
             state, ranker = self._ranker(order)
             similar = self.state_with_lists().ranker if diversity else None
@@ -236,6 +259,8 @@ class Recommender(Learner):
             `{"ann": {10: 5}}`. It has no times, so no order. Unknown items are ignored.
         user_features : data frame indexed by id, optional
         """
+        if is_on_dask(events):
+            raise ValueError("for the lists of the users in a Dask frame, call recommend(frame)")
         with threads(self.n_jobs):
             state = self.state_with_lists()
             state = updates.for_visitors(state, *as_visits(events, state.schema), user_features)

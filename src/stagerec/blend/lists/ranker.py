@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import KW_ONLY, replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -65,6 +66,8 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
     stages_ : data frame
         The chosen stages; `describe()` puts them in words.
     """
+
+    fits_on_cluster: ClassVar[bool] = True
 
     members: Sequence[Recommender] | None = checked(None, _are_models, "a list of ranking models")
     _: KW_ONLY

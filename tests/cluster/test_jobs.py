@@ -10,19 +10,6 @@ from numpy.testing import assert_array_equal
 import stagerec as sr
 from stagerec.core.threads import run_jobs, team_size, threads
 
-distributed = pytest.importorskip("distributed")
-
-
-@pytest.fixture(scope="module")
-def client():
-    with (
-        distributed.LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-        ) as cluster,
-        distributed.Client(cluster) as client,
-    ):
-        yield client
-
 
 def predictions(n_jobs):
     train, test = sr.random_split(sr.datasets.make_ratings(200, 100, 6000))
