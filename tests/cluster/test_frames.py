@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 
 import stagerec as sr
+from stagerec.blend.lists import ranker as ranker_module
 from stagerec.features.coding import Forms, encode_training
 
 dask = pytest.importorskip("dask")
@@ -246,3 +247,20 @@ def test_a_local_fit_does_not_import_dask():
         "sys.exit('dask' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_fold_hides_its_new_items_from_all_shards_and_lists_any_picked_item(monkeypatch):
+    asked, collect = [], ranker_module.collect
+
+    def recording(fold, shortlister, repeats, never_picked, rng):
+        asked.append((fold, shortlister.members[0].items["count"], never_picked))
+        return collect(fold, shortlister, repeats, never_picked, rng)
+
+    monkeypatch.setattr(ranker_module, "collect", recording)
+    frame = PAIRS.assign(item=PAIRS["item"].mask(ROWS % 100 == 0, 60 + ROWS // 100))  # rare items
+    ranker().fit(lazy(frame), item_features=sr.datasets.make_features(150, 85)[1])
+    assert asked
+    for fold, counts, never_picked in asked:
+        assert fold.hidden_items.any()
+        assert not counts[fold.hidden_items].any()
+        assert len(counts) - len(never_picked) == frame["item"].nunique()

@@ -34,17 +34,18 @@ def cross_fit(
     members: Sequence[LearnerOf[Member]],
     policy: HoldOutPolicy[Targets],
     observe: Callable[[FitContext, list[Member], Targets], Observed],
+    narrow: Callable[[FitContext, Targets], FitContext] | None = None,
 ) -> tuple[list[Member], list[Observed]]:
     """The members fitted to all the data, and what `observe` makes of each fold.
 
     `observe` is handed the fold's context and members alone, so nothing that it computes can have
-    seen the targets. Each fold, and the final fit, is one joblib job.
+    seen the targets. Each fold, and the final fit, is one joblib job. `narrow` hides what a fold
+    must not see among the context's `others`.
     """
     jobs: list[Callable[[], object]] = [partial(_learn_all, context, members)]
     for fold in range(policy.n_folds):
-        jobs.append(
-            partial(_observe_fold, context.for_fold(context.data), members, policy, observe, fold)
-        )
+        whole = context.for_fold(context.data)
+        jobs.append(partial(_observe_fold, whole, members, policy, observe, narrow, fold))
     at_once = None if len(context.data.log.indices) <= MAX_SIDE_BY_SIDE else 1
     final, *folds = progress(
         run_jobs(operator.call, jobs, at_once, context.n_bytes), "Fitting members", len(jobs)
@@ -66,8 +67,10 @@ def _observe_fold(
     members: Sequence[LearnerOf[Member]],
     policy: HoldOutPolicy[Targets],
     observe: Callable[[FitContext, list[Member], Targets], Observed],
+    narrow: Callable[[FitContext, Targets], FitContext] | None,
     fold: int,
 ) -> Observed:
     visible, targets = policy.split(whole.data, whole.seed, fold)
     context = whole.for_fold(visible)
+    context = context if narrow is None else narrow(context, targets)
     return observe(context, [context.learn(member) for member in members], targets)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.arrays import Codes, Floats, Mask, as_codes, as_floats
+from ...core.arrays import Codes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.contract import Part, with_inputs
 from ...core.rows import Rows
 from ...core.tables import Table
@@ -70,11 +70,14 @@ class Examples:
 
 
 def collect(
-    fold: ListFold, shortlister: Shortlister, repeats: str, rng: np.random.Generator
+    fold: ListFold,
+    shortlister: Shortlister,
+    repeats: str,
+    never_picked: Positions,
+    rng: np.random.Generator,
 ) -> list[Examples]:
     """Put a fold's questions to members that were fitted to its training data."""
     seed = int(rng.integers(2**31))
-    never_picked = np.flatnonzero(fold.whole.log.column_counts() == 0)
 
     def answer(block: slice) -> Examples:
         questions = fold.questions[block]

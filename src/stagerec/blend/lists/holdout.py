@@ -1,10 +1,12 @@
 """Hold out what a list will be asked for: the next basket, or any other picks."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from ...core.arrays import Codes, Floats, Mask, Positions, as_codes
+from ...core.context import FitContext
 from ...core.dataset import Dataset, Histories
 from ...core.event_log import EventLog
 from ...core.rows import Rows
@@ -76,6 +78,17 @@ class ListFold:
         answers = answers.keep(~before & (steps.values < questions.stops[rows]))
         histories = replace(asked, codes=codes, ratings=events.ratings, events=events)
         return histories, asked.events.keep(before), answers
+
+
+def without_hidden_items(context: FitContext, fold: ListFold) -> FitContext:
+    """The fold's hidden items must be new to the users on a cluster too."""
+    if context.others is None or not fold.hidden_items.any():
+        return context
+    return context.keeping(partial(_is_visible, fold.hidden_items))
+
+
+def _is_visible(hidden_items: Mask, log: EventLog) -> Mask:
+    return ~hidden_items[log.indices]
 
 
 @dataclass(frozen=True)

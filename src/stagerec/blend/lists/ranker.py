@@ -13,12 +13,12 @@ from ...core.contract import Part, with_inputs
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator, whole
 from ...members.ranking.base import ALL, RankingModel, liked_picks
-from ...members.ranking.training import training_picks
+from ...members.ranking.training import census, training_picks
 from ...serving.recommender import Recommender
 from ..cross_fitting import cross_fit
 from ..naming import member_names, stage_lines
 from .examples import Examples, collect
-from .holdout import ListFold, ListHoldOut, PlannedFolds
+from .holdout import ListFold, ListHoldOut, PlannedFolds, without_hidden_items
 from .induction import learn_weights
 from .inputs import Shortlister
 from .members import EFFORTS, as_member, default_members, prepared
@@ -107,11 +107,16 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
             sequential, repeats != "none", effort.n_lists, effort.most_folds(context, sequential)
         )
         folds = hold_out.folds(picked, self.gains(picked.log, context), rng)
-        parts, fitted = cross_fit(context, models, PlannedFolds(folds), _with_fold)
+        parts, fitted = cross_fit(
+            context, models, PlannedFolds(folds), _with_fold, without_hidden_items
+        )
+        never_picked = np.flatnonzero(census(context).counts == 0)
         examples = [
             found
             for fold, fold_parts in fitted
-            for found in collect(fold, self._shortlister(models, fold_parts), repeats, rng)
+            for found in collect(
+                fold, self._shortlister(models, fold_parts), repeats, never_picked, rng
+            )
         ]
         return models, parts, examples
 
