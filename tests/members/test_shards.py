@@ -30,6 +30,7 @@ class ListOfShards:
         sr.Popularity(target="any"),
         sr.ItemNeighbours(12),
         sr.EASE(),
+        sr.Transitions(8, both_ways=True),
         sr.SpectralFilter(8),
         sr.SpectralFilter(8, only_liked=True),
         sr.ImplicitALS(8, n_sweeps=30),

@@ -1,5 +1,6 @@
 """Members that keep, for each item, its strongest links to other items."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import Self
@@ -13,6 +14,7 @@ from ...core.contract import UserStates
 from ...core.dataset import Audiences
 from ...core.records import stored
 from ...core.rows import Rows
+from ...core.shards import Shard, Shards
 from ...core.tables import Table
 from .base import ALL, RankingPart, Signals
 from .history import PickHistories, Weighting, pickers, power, scaled
@@ -132,13 +134,22 @@ class Links(RankingPart, saved_as="links"):
 def learned_hops(
     context: FitContext, exponents: Exponents, n_links: int, items: Codes | None = None
 ) -> Rows:
-    """`two_hops` of the training picks. Shards keep spare links, as a sum may favour others."""
-    shards, counts = bounded_shards(context), bounded_census(context).counts
+    """`two_hops` of the training picks."""
+    counts = bounded_census(context).counts
+    hops = partial(two_hops, counts=counts, exponents=exponents, items=items)
+    return summed_links(bounded_shards(context), hops, n_links)
+
+
+def summed_links(shards: Shards[Shard], links_of: Callable[..., Rows], n_links: int) -> Rows:
+    """The strongest in the sum of `links_of(shard, n_links=)`.
+
+    Shards keep spare links, as a sum may favour others.
+    """
     if shards.others is None:
-        return two_hops(shards.own, counts, exponents, n_links, items)
+        return links_of(shards.own, n_links=n_links)
     n_kept = SPARE_LINKS * n_links
     add = partial(_add_links, n_links=n_kept)
-    summed = shards.total(two_hops, counts, exponents, n_kept, items, add=add)
+    summed = shards.total(partial(links_of, n_links=n_kept), add=add)
     return strongest_entries(summed, n_links)
 
 

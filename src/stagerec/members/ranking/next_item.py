@@ -1,17 +1,21 @@
 """Which items follow which."""
 
+from functools import partial
+
 import numpy as np
 
+from ...core.arrays import Codes
 from ...core.context import FitContext, View
 from ...core.parameters import choice, estimator, positive, whole
+from ...core.rows import Rows
 from ...core.shards import Shards
 from .base import LAST, LATEST, RECENT, RankingModel
 from .block_ridge import BlockRidge, item_blocks
 from .history import power, scaled
-from .linked import USUAL_EXPONENTS, Links
+from .linked import USUAL_EXPONENTS, Links, summed_links
 from .products import strongest_products
-from .steps import Steps
-from .training import bounded_census
+from .steps import Steps, find_steps
+from .training import bounded_census, history_shards
 
 FADING = 4.0  # weights fall by exp(-FADING) across a window of inputs, and half as fast in targets
 DROPOUT = 1.0
@@ -43,7 +47,7 @@ class NextItem(RankingModel, saved_as="NextItem"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Links:
-        steps = _sampled_steps(context)
+        steps = _sampled(Steps.of(context), context.seed)
         inputs = steps.before(self.window, self.window / FADING)
         targets = steps.after(self.ahead, 2 * self.ahead / FADING)
         ones = np.ones(inputs.n_columns, np.float32)
@@ -75,21 +79,27 @@ class Transitions(RankingModel, saved_as="Transitions"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Links:
-        steps, span = _sampled_steps(context), 1.5 * self.window / FADING
+        seed, counts = context.seed, bounded_census(context).counts
+        others = history_shards(context).others
+        steps = Shards(Steps.of(context), others and others.map(find_steps, seed))
+        links = summed_links(steps, partial(self._links, counts=counts, seed=seed), self.n_links)
+        part = Links((LATEST,), self.n_links, SHARE / 2, repeats=self.repeat_rule(context))
+        return part.holding(links, context)
+
+    def _links(self, steps: Steps, counts: Codes, seed: int, n_links: int) -> Rows:
+        steps, span = _sampled(steps, seed), 1.5 * self.window / FADING
         sources, targets = steps.before(1, span), steps.after(self.window, span)
         if self.both_ways:
             sources = sources.stacked(steps.after(1, span))
             targets = targets.stacked(steps.before(self.window, span))
-        counts, (source, basket, target) = bounded_census(context).counts, USUAL_EXPONENTS
+        source, basket, target = USUAL_EXPONENTS
         left = scaled(sources, power(sources.counts, -basket), power(counts, -source))
         right = scaled(targets, None, power(counts, -target))
-        links = strongest_products(left.transposed(), right, self.n_links)
-        part = Links((LATEST,), self.n_links, SHARE / 2, repeats=self.repeat_rule(context))
-        return part.holding(links, context)
+        return strongest_products(left.transposed(), right, n_links)
 
 
-def _sampled_steps(context: FitContext) -> Steps:
-    steps = Steps.of(context)
+def _sampled(steps: Steps, seed: int) -> Steps:
     if len(steps) <= MOST_STEPS:
         return steps
-    return steps.take(np.sort(context.rng().choice(len(steps), MOST_STEPS, replace=False)))
+    rng = np.random.default_rng(seed)
+    return steps.take(np.sort(rng.choice(len(steps), MOST_STEPS, replace=False)))

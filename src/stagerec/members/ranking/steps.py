@@ -6,9 +6,8 @@ import numpy as np
 
 from ...core.arrays import Codes, Positions, Subset, as_codes, as_floats
 from ...core.context import FitContext
-from ...core.event_log import EventLog
 from ...core.rows import Rows
-from .history import Timeline
+from .history import PickHistories, Timeline
 from .training import bounded_events, training_picks
 
 
@@ -29,8 +28,8 @@ class Steps:
 
     @staticmethod
     def of(context: FitContext) -> "Steps":
-        events = training_picks(context).events
-        return context.once("steps", lambda: _find_steps(bounded_events(events, context.seed)))
+        """Those that this process holds."""
+        return context.once("steps", lambda: find_steps(training_picks(context), context.seed))
 
     def __len__(self) -> int:
         return len(self.points)
@@ -61,7 +60,8 @@ class Steps:
         return Rows(indptr, self.items.take(events), weights, self.n_items)
 
 
-def _find_steps(log: EventLog) -> Steps:
+def find_steps(picks: PickHistories, seed: int) -> Steps:
+    log = bounded_events(picks.events, seed)
     timeline, users = Timeline.of(log), log.owners()
     points = timeline.starts[:-1]
     points = points[points > log.indptr[users[points]]]
