@@ -67,8 +67,24 @@ def test_threads_follow_joblib(monkeypatch):
         assert [team_size(n_jobs) for n_jobs in (-1, None, 3)] == [4, 4, 3]
     in_workers = joblib.Parallel(2, "threading")(joblib.delayed(team_size)(n) for n in (-1, 3))
     assert in_workers == [1, 3]
+
+
+def test_jobs_share_the_threads_until_only_one_is_left():
+    both_started, first_returned = threading.Barrier(2, timeout=30), threading.Event()
+
+    def job(k):
+        shared = team_size(-1)
+        both_started.wait()
+        if k:
+            assert first_returned.wait(30)
+            return shared, team_size(-1)
+        return shared
+
     with threads(4):
-        assert list(run_jobs(team_size, [-1, -1])) == [2, 2]
+        results = run_jobs(job, [0, 1])
+        assert next(results) == 2
+        first_returned.set()
+        assert list(results) == [(2, 4)]
 
 
 def test_a_process_of_joblib_takes_its_share():

@@ -33,10 +33,27 @@ class _Stop:
 
 
 @dataclass
+class _Jobs:
+    """Jobs that share some threads. Those that finish last take over the others' threads."""
+
+    n_threads: int
+    at_once: int
+    unfinished: set[int]
+
+    def share(self) -> int:
+        return self.n_threads // max(min(self.at_once, len(self.unfinished)), 1)
+
+
+@dataclass
 class _Team:
-    size: int = 1
+    most: int = 1  # threads
     pool: ThreadPoolExecutor | None = None
     stop: _Stop = field(default_factory=_Stop)
+    jobs: _Jobs | None = None
+
+    @property
+    def size(self) -> int:
+        return self.jobs.share() if self.jobs else self.most
 
 
 _team: ContextVar[_Team | None] = ContextVar("team", default=None)
@@ -52,12 +69,14 @@ def team_size(n_jobs: int | None) -> int:
 
 
 @contextmanager
-def threads(n_jobs: int | None, stop: _Stop | None = None) -> Iterator[None]:
+def threads(
+    n_jobs: int | None, stop: _Stop | None = None, jobs: _Jobs | None = None
+) -> Iterator[None]:
     """Let `run` use `n_jobs` threads; see `team_size`."""
     outer, size = _team.get() or _Team(), team_size(n_jobs)
     pool = ThreadPoolExecutor(max(size - 1, 1), initializer=limit_new_thread)
     with single_threaded_blas(), pool:
-        token = _team.set(_Team(size, pool, stop or outer.stop))
+        token = _team.set(_Team(size, pool, stop or outer.stop, jobs))
         try:
             yield
         finally:
@@ -104,12 +123,12 @@ def run_jobs(
     team = _team.get() or _Team()
     n_jobs = max(min(team.size, len(tasks), at_once or team.size), 1)
     stop = team.stop if n_jobs == 1 else _Stop()
-    job = joblib.delayed(_run_job)
+    job, jobs = joblib.delayed(_run_job), _Jobs(team.size, n_jobs, set(range(len(tasks))))
     backend, _ = get_active_backend(prefer="threads")
     return_as = "generator" if backend.supports_return_generator else "list"
     try:
         yield from joblib.Parallel(n_jobs, prefer="threads", return_as=return_as)(
-            job(function, task, team.size // n_jobs, n_bytes, stop) for task in tasks
+            job(function, task, k, jobs, n_bytes, stop) for k, task in enumerate(tasks)
         )
     finally:
         if n_jobs > 1:
@@ -117,13 +136,15 @@ def run_jobs(
 
 
 def _run_job(
-    function: Callable[[Task], Result], task: Task, n_jobs: int, n_bytes: float, stop: _Stop
+    function: Callable[[Task], Result], task: Task, k: int, jobs: _Jobs, n_bytes: float, stop: _Stop
 ) -> Result:
     if dask_worker():  # whose machine may be quite unlike the one that sent the job
         check_memory(n_bytes, "a job of this fit")
-        n_jobs = usable_cores()
-    with threads(n_jobs, stop):
-        return function(task)
+        jobs = _Jobs(usable_cores(), 1, {k})
+    with threads(jobs.n_threads, stop, jobs):
+        result = function(task)
+    jobs.unfinished.discard(k)
+    return result
 
 
 def even_ranges(n: int, size: int) -> list[slice]:
