@@ -94,5 +94,5 @@ def test_the_tilt_and_the_gradient_against_root_finding():
         weights @ np.log(exact(start + step * direction)[np.arange(30), outcomes])
         for step in (-1e-4, 1e-4)
     )
-    gradient, _ = scores(terms, levels, chances.T, outcomes, weights)
+    gradient = scores(terms, levels, chances.T, outcomes, weights)
     assert gradient @ direction == pytest.approx((above - below) / 2e-4, rel=1e-2)

@@ -17,6 +17,7 @@ MARGIN = 0.04  # standard deviations by which a mean stays inside the scale, so 
 PENALTY = 10.0  # on every coefficient
 NEWTON_STEPS, TILT_STEPS = 4, 8
 MAX_CELLS = 200_000  # ratings times levels to learn from
+CURVATURE_CELLS = 40_000  # of those, for the curvature: Newton's method needs it only roughly
 
 
 class LevelModel(Record, saved_as="level-model"):
@@ -97,10 +98,13 @@ class LevelModel(Record, saved_as="level-model"):
             fit = np.sum(weights * np.log(chances[outcomes, pairs]), dtype=np.float64)
             return float(PENALTY * coefficients @ coefficients / 2 - fit), chances
 
+        some = slice(None, None, terms[0].size // CURVATURE_CELLS + 1)
+        some_terms, some_weights = terms[:, :, some].copy(), weights[some] * some.step
         coefficients = np.zeros(n_terms)
         loss, chances = evaluated(coefficients)
         for _ in range(NEWTON_STEPS):
-            gradient, information = scores(terms, self.levels, chances, outcomes, weights)
+            gradient = scores(terms, self.levels, chances, outcomes, weights)
+            information = _information(some_terms, self.levels, chances[:, some], some_weights)
             information += PENALTY * np.eye(n_terms)
             step = np.linalg.solve(information, gradient - PENALTY * coefficients)
             for size in (1.0, 0.3, 0.1):
@@ -113,20 +117,31 @@ class LevelModel(Record, saved_as="level-model"):
 
 def scores(
     terms: Floats, levels: Floats, chances: Floats, outcomes: Positions, weights: Floats
-) -> tuple[Doubles, Doubles]:
-    """The log likelihood's gradient in the coefficients, and its expected information.
+) -> Doubles:
+    """The log likelihood's gradient in the coefficients.
 
     The tilt undoes whatever a term has in common with the levels, so that part is taken out.
     """
     errors = -chances
     errors[outcomes, np.arange(len(outcomes))] += 1
-    centred = levels[:, None] - levels @ chances
-    centred /= np.sqrt((chances * centred**2).sum(axis=0) + 1e-9)
+    centred = _standardized(levels, chances)
     errors -= chances * centred * (errors * centred).sum(axis=0)
+    gradient: Floats = terms.reshape(len(terms), -1) @ (errors * weights).ravel()
+    return gradient.astype(np.float64)
+
+
+def _information(terms: Floats, levels: Floats, chances: Floats, weights: Floats) -> Doubles:
+    """The covariance of the `scores`."""
     flat, roots = terms.reshape(len(terms), -1), np.sqrt(weights)
     weighted = flat * np.sqrt(chances * weights).ravel()
     information = (weighted @ weighted.T).astype(np.float64)
-    for direction in (chances * roots, chances * centred * roots):
+    for direction in (chances * roots, chances * _standardized(levels, chances) * roots):
         along = np.einsum("jkn,kn->jn", terms, direction)
         information -= along @ along.T
-    return (flat @ (errors * weights).ravel()).astype(np.float64), information
+    return information
+
+
+def _standardized(levels: Floats, chances: Floats) -> Floats:
+    """The levels, with mean 0 and variance 1 under each pair's chances."""
+    centred = levels[:, None] - levels @ chances
+    return as_floats(centred / np.sqrt((chances * centred**2).sum(axis=0) + 1e-9))
