@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import norm, truncnorm
 
 from stagerec._kernels import ordinal
+from stagerec.core.padding import padded
 
 N_USERS, N_ITEMS, N_LEVELS, N = 9, 30, 6, 700
 
@@ -18,6 +19,8 @@ class Case:
     def __init__(self, seed, size=0.5):
         rng = self.rng = np.random.default_rng(seed)
         self.users = np.sort(rng.integers(N_USERS, size=N, dtype=np.int32))
+        self.users[self.users == 4] = 3  # leaves one without ratings
+        self.indptr = np.searchsorted(self.users, np.arange(N_USERS + 1)).astype(np.int32)
         self.items = rng.integers(N_ITEMS, size=N, dtype=np.int32)
         self.levels = rng.integers(N_LEVELS, size=N, dtype=np.uint8)
         self.weights = floats(rng.uniform(0, 2, N))
@@ -43,9 +46,17 @@ class Case:
 
     def draw(self, shifts):
         sums = np.zeros((N_USERS, N_LEVELS, 5), np.float32)
-        pairs = self.users, self.items, self.levels, self.weights
+        bits = (shifts * 2**16).astype(np.int16)
+        pairs = self.indptr, self.items, self.levels, self.weights
         ordinal.draw_positions(
-            *pairs, *self.tables, *self.roots, self.edges, floats(shifts), self.positions, sums
+            *pairs,
+            *map(padded, self.tables),
+            *self.roots,
+            self.edges,
+            bits,
+            1,
+            self.positions,
+            sums,
         )
         return sums
 
@@ -68,13 +79,13 @@ def test_a_draw_mirrors_and_shifts_the_quantile():
     assert np.minimum(*gaps).max() < 1e-3
     assert_allclose(sums, case.sums(case.edges), atol=2e-3)
     values = np.empty(N, np.float32)
-    ordinal.latent_values(case.users, case.levels, case.positions, case.edges, values)
+    ordinal.latent_values(case.indptr, case.levels, case.positions, case.edges, values)
     assert_allclose(values, case.values(case.edges), atol=1e-5)
 
 
 def test_a_value_stays_in_its_level_however_far_its_mean_is():
     case = Case(1, size=6.0)
-    case.draw(case.rng.random(N))
+    case.draw(case.rng.random(N) - 0.5)
     assert np.isfinite(case.positions).all()
     assert (case.positions[case.levels > 0] >= 0).all()
     assert (case.positions[case.levels < N_LEVELS - 1] <= 1).all()
@@ -106,6 +117,7 @@ def test_widths_take_the_metropolis_steps_of_the_plain_density(anchor):
             return case.weights @ errors**2 / 2 + prior_rate * y
 
         curvature, linear, _ = np.polyfit([0, 1, 2], [energy(y) for y in (0, 1, 2)], 2) * [2, 1, 1]
+        curvature = abs(curvature)  # rounding may make that of a user without ratings negative
         shape, centre = shapes[row, k], np.roots([curvature, linear, -shapes[row, k]]).max()
         y = centre * gammas[row, k] / shape
         loss = energy(y) - energy(x) - shape / centre * (y - x)
@@ -134,8 +146,7 @@ def test_expected_ratings():
     assert_allclose(out, values[0] + above @ np.diff(values), atol=1e-4)
 
 
-def test_normal_quantiles():
-    values = floats(np.r_[0, 1, np.linspace(2, 2**24 - 1000, 5000).round()] / 2**24)
-    expected = norm.ppf(values + np.float64(2**-25))
-    ordinal.to_normal_quantiles(values)
-    assert_allclose(values, expected, atol=3e-4)
+def test_reorder():
+    values, order = floats([3, 1, 4, 1.5]), np.array([2, 0, 3, 1], np.int32)
+    ordinal.reorder(values, order, out := np.empty_like(values))
+    assert_allclose(out, values[order])

@@ -1,7 +1,10 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
+from stagerec._kernels import solve
+from stagerec.core.padding import padded
 from stagerec.core.rows import Rows
 from stagerec.members.shared.factors import solve_rows
 from stagerec.members.shared.linalg import pair_products, sparse_product
@@ -19,7 +22,7 @@ def floats(array):
     return array.astype(np.float32)
 
 
-@pytest.mark.parametrize("d", [1, 3, 15, 16, 17, 33, 50])
+@pytest.mark.parametrize("d", [1, 3, 15, 16, 17, 31, 33, 47, 50])
 def test_solve_equals_the_normal_equations(d):
     rng = np.random.default_rng(d)
     rows = random_rows(rng)
@@ -54,6 +57,17 @@ def test_samples_have_the_posterior_covariance():
     assert_allclose(out.sample.mean(axis=0), out.mean[0], atol=0.02)
 
 
+def test_random_bits_become_normal_quantiles():
+    bits = np.r_[0, 1:65536:7, 65535].astype(np.uint16)[None]
+    n, unit = bits.size, np.ones((1, 1), np.float32)
+    rows, (prior, mean, sample) = Rows.empty(n, 1), np.zeros((3, n, 1), np.float32)
+    solve.solve_rows(
+        rows.indptr, rows.indices, rows.values, None, padded(unit), unit[0], np.ones(n, np.float32),
+        unit, prior, bits, mean, sample, np.empty(n, np.float32),
+    )  # fmt: skip
+    assert_allclose(sample.T, norm.ppf((bits + 0.5) / 2**16), atol=2e-3)
+
+
 @pytest.mark.parametrize("d", [1, 16, 37])
 def test_products_equal_numpy(d):
     rng = np.random.default_rng(d)
@@ -70,6 +84,8 @@ def test_an_index_out_of_range_raises():
     table, codes = np.ones((3, 4), np.float32), np.array([3], np.int32)
     with pytest.raises(IndexError):
         pair_products(table, table, codes, codes)
+    with pytest.raises(IndexError):
+        solve_rows(Rows.from_entries([0], codes, (1, 4), np.ones(1)), table, np.eye(4))
 
 
 def test_an_overrelaxed_draw_keeps_part_of_the_last_one():

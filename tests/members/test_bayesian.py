@@ -69,8 +69,8 @@ def test_embedding_spans_the_leading_singular_vectors(side):
     context = context_of(sr.datasets.make_ratings(200, 100, 5000))
     ones = context.data.ratings(side).matrix(np.ones(5000)).toarray()
     counts = ones.sum(1, keepdims=True)
-    columns = ones * (ones.sum(0) + embedding.COLUMN_DAMPING) ** embedding.COLUMN_EXPONENT
-    _, _, axes = np.linalg.svd(columns * (counts + embedding.ROW_DAMPING) ** embedding.ROW_EXPONENT)
+    columns = ones * (ones.sum(0) + embedding.DAMPING) ** embedding.EXPONENT
+    _, _, axes = np.linalg.svd(columns * (counts + embedding.DAMPING) ** embedding.EXPONENT)
     vectors = context.learn(EmbeddingLearner(60)).table(side, context.users)["vectors"]
     expected = columns @ axes[:3].T / np.sqrt(counts + 1)
     assert_allclose(np.abs(vectors[:, :3]), np.abs(expected), atol=0.005)

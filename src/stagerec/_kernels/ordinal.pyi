@@ -4,7 +4,7 @@ from numpy.typing import NDArray
 from ..core.arrays import Codes, Doubles, Floats
 
 def draw_positions(
-    users: Codes,
+    indptr: Codes,
     items: Codes,
     levels: NDArray[np.uint8],
     weights: Floats | None,
@@ -13,13 +13,15 @@ def draw_positions(
     user_root: Floats,
     item_root: Floats,
     edges: Floats,
-    shifts: Floats,
+    shifts: NDArray[np.int16],
+    jitter: float,
     positions: Floats,
     sums: Floats,
 ) -> None: ...
 def latent_values(
-    users: Codes, levels: NDArray[np.uint8], positions: Floats, edges: Floats, out: Floats
+    indptr: Codes, levels: NDArray[np.uint8], positions: Floats, edges: Floats, out: Floats
 ) -> None: ...
+def reorder(values: Floats, order: Codes, out: Floats) -> None: ...
 def sample_widths(
     edges: Floats,
     sums: Floats,
@@ -34,4 +36,3 @@ def sample_widths(
 def expected_ratings(
     users: Codes, means: Floats, spreads: Floats, edges: Floats, values: Floats, out: Floats
 ) -> None: ...
-def to_normal_quantiles(values: Floats) -> None: ...

@@ -7,7 +7,7 @@ levels are open, so their intervals, of width 1, only give t its unit.
 
 from libc.math cimport copysignf, fabsf, floorf, sqrt
 
-from stagerec._kernels.vector cimport dot
+from stagerec._kernels.vector cimport LANES, load, splat, total, vec
 
 
 cdef extern from "normal.h" nogil:
@@ -22,10 +22,11 @@ cdef enum:
     P_TT = 2
     P_E = 3
     P_ET = 4
+    N_SUMS = 5
 
 
 def draw_positions(
-    const int[::1] users,
+    const int[::1] indptr,
     const int[::1] items,
     const unsigned char[::1] levels,
     const float[::1] weights,
@@ -34,7 +35,8 @@ def draw_positions(
     const float[::1] user_root,
     const float[::1] item_root,
     const float[:, ::1] edges,
-    const float[::1] shifts,
+    const short[::1] shifts,
+    float jitter,
     float[::1] positions,
     float[:, :, ::1] sums,
 ):
@@ -43,41 +45,77 @@ def draw_positions(
     Its law is a Gaussian with mean `user_table[u] @ item_table[i]` and standard deviation
     `1 / (user_root[u] * item_root[i])`, truncated to the level. A value at quantile q of that law
     goes to quantile `(shift - q) mod 1`, which keeps the law for any shift. A uniform shift gives
-    an independent draw, and one near 0 gives an antithetic draw. `weights` may be None.
+    an independent draw, and one near 0 gives an antithetic draw. Shifts are given as random bits,
+    and span `jitter`. Tables must fill whole vectors, and `weights` may be None.
     """
-    cdef Py_ssize_t n = users.shape[0], d = user_table.shape[1], top = edges.shape[1] - 2
-    cdef Py_ssize_t block, start, count, j, user, level
-    cdef float[BLOCK] roots, lows, highs, kinds, turns, places
-    cdef float mean, weight, place, error
-    cdef float *total
-    if item_table.shape[1] != d or sums.shape[2] <= P_ET:
+    cdef Py_ssize_t d = user_table.shape[1], top = edges.shape[1] - 2
+    cdef Py_ssize_t start = indptr[0], end = indptr[indptr.shape[0] - 1], user = 0
+    cdef Py_ssize_t count, done, stop, j, c, level
+    cdef float[BLOCK] roots, means, lows, highs, kinds, turns, precisions, errors
+    cdef float *cells[BLOCK]
+    cdef const unsigned char *block_levels
+    cdef const int *block_items
+    cdef const short *block_shifts
+    cdef const float *own
+    cdef const float *own_edges
+    cdef const float *other
+    cdef float *own_sums
+    cdef float *places
+    cdef float own_root, step = jitter / 65536
+    cdef vec products
+    if item_table.shape[1] != d or d % LANES or sums.shape[1] != top + 1 or sums.shape[2] != N_SUMS:
         raise ValueError("the tables do not match")
     with nogil:
-        for block in range((n + BLOCK - 1) // BLOCK):
-            start = block * BLOCK
-            count = min(<Py_ssize_t>BLOCK, n - start)
+        while start < end:
+            count = min(<Py_ssize_t>BLOCK, end - start)
+            block_levels = &levels[start + count - 1] - (count - 1)
+            block_items = &items[start + count - 1] - (count - 1)
+            block_shifts = &shifts[start + count - 1] - (count - 1)
+            places = &positions[start + count - 1] - (count - 1)
+            done = 0
+            while done < count:  # one user's part of the block
+                while indptr[user + 1] <= start + done:
+                    user += 1
+                own, own_root = &user_table[user, 0], user_root[user]
+                own_edges, own_sums = &edges[user, 0], &sums[user, 0, 0]
+                stop = min(indptr[user + 1] - start, count)
+                for j in range(done, stop):
+                    other, products = &item_table[block_items[j], 0], splat(0)
+                    for c in range(d // LANES):
+                        products = products + load(own + c * LANES) * load(other + c * LANES)
+                    means[j] = total(products)
+                for j in range(done, stop):
+                    level = min(<Py_ssize_t>block_levels[j], top)
+                    roots[j] = own_root * item_root[block_items[j]]
+                    lows[j], highs[j] = own_edges[level], own_edges[level + 1]
+                    cells[j] = own_sums + level * N_SUMS
+                done = stop
             for j in range(count):
-                user, level = users[start + j], levels[start + j]
-                mean = dot(&user_table[user, 0], &item_table[items[start + j], 0], d)
-                roots[j] = user_root[user] * item_root[items[start + j]]
-                lows[j] = (edges[user, level] - mean) * roots[j]
-                highs[j] = (edges[user, level + 1] - mean) * roots[j]
-                kinds[j] = (level == top) - (level == 0)
-                turns[j], places[j] = shifts[start + j], positions[start + j]
+                kinds[j] = (block_levels[j] == <unsigned char>top) - (block_levels[j] == 0)
+            for j in range(count):
+                turns[j] = step * block_shifts[j]
+            for j in range(count):
+                lows[j] = (lows[j] - means[j]) * roots[j]
+                highs[j] = (highs[j] - means[j]) * roots[j]
             move(places, lows, highs, kinds, turns, count)
             for j in range(count):
-                place, weight = places[j], roots[j]
-                if weights is not None:
-                    weight *= weights[start + j]
-                error = weight * (lows[j] + place * (highs[j] - lows[j]))
-                weight *= roots[j]
-                positions[start + j] = place
-                total = &sums[users[start + j], levels[start + j], 0]
-                total[P] += weight
-                total[P_T] += weight * place
-                total[P_TT] += weight * place * place
-                total[P_E] += error
-                total[P_ET] += error * place
+                precisions[j] = roots[j] * roots[j]
+                errors[j] = roots[j] * (lows[j] + places[j] * (highs[j] - lows[j]))
+            if weights is not None:
+                for j in range(count):
+                    precisions[j] *= weights[start + j]
+                    errors[j] *= weights[start + j]
+            for j in range(count):
+                add_terms(cells[j], precisions[j], errors[j], places[j])
+            start += count
+
+
+cdef inline void add_terms(float *sums, float precision, float error, float place) noexcept nogil:
+    sums[P] += precision
+    sums[P_T] += precision * place
+    sums[P_TT] += precision * place * place
+    sums[P_E] += error
+    sums[P_ET] += error * place
 
 
 cdef void move(float *places, const float *lows, const float *highs, const float *kinds,
@@ -113,19 +151,29 @@ cdef void move(float *places, const float *lows, const float *highs, const float
 
 
 def latent_values(
-    const int[::1] users,
+    const int[::1] indptr,
     const unsigned char[::1] levels,
     const float[::1] positions,
     const float[:, ::1] edges,
     float[::1] out,
 ):
     """The value at each position."""
-    cdef Py_ssize_t j
-    cdef float low
+    cdef Py_ssize_t user, j, level, top = edges.shape[1] - 2
+    cdef const float *own
     with nogil:
-        for j in range(out.shape[0]):
-            low = edges[users[j], levels[j]]
-            out[j] = low + positions[j] * (edges[users[j], levels[j] + 1] - low)
+        for user in range(indptr.shape[0] - 1):
+            own = &edges[user, 0]
+            for j in range(indptr[user], indptr[user + 1]):
+                level = min(<Py_ssize_t>levels[j], top)
+                out[j] = own[level] + positions[j] * (own[level + 1] - own[level])
+
+
+def reorder(const float[::1] values, const int[::1] order, float[::1] out):
+    """`out[:] = values[order]`, without the wide copy of `order` that NumPy would make."""
+    cdef Py_ssize_t j
+    with nogil:
+        for j in range(order.shape[0]):
+            out[j] = values[order[j]]
 
 
 def sample_widths(
@@ -150,19 +198,19 @@ def sample_widths(
     cdef Py_ssize_t n = edges.shape[0], n_levels = edges.shape[1] - 1, user, k, level
     cdef double width, new, slope, curvature, all_slope, all_curvature, scale
     cdef float *row
-    cdef float *total
-    if not (sums.shape[1] == n_levels and sums.shape[2] == P_ET + 1):
+    cdef float *own
+    if not (sums.shape[1] == n_levels and sums.shape[2] == N_SUMS):
         raise ValueError("the sums do not match the edges")
     with nogil:
         for level in range(1, n_levels - 1):
             k, all_slope, all_curvature = level - 1, 0, 0
             for user in range(n):
-                row, total = &edges[user, 0], &sums[user, 0, 0]
+                row, own = &edges[user, 0], &sums[user, 0, 0]
                 width = row[level + 1] - row[level]
-                widening_terms(total, n_levels, level, anchor, &slope, &curvature)
+                widening_terms(own, n_levels, level, anchor, &slope, &curvature)
                 new = stepped(width, shapes[user, k], slope + concentration / typical[k],
                               curvature, gammas[user, k], thresholds[user, k])
-                widen(row, total, n_levels, level, anchor, new - width)
+                widen(row, own, n_levels, level, anchor, new - width)
                 scale = new / typical[k]
                 all_slope += scale * (slope + curvature * (new - width))
                 all_curvature += scale * scale * curvature
@@ -193,24 +241,24 @@ cdef inline double stepped(double x, double shape, double slope, double curvatur
 cdef inline void widening_terms(const float *sums, Py_ssize_t n_levels, Py_ssize_t level,
                                 Py_ssize_t anchor, double *slope, double *curvature) noexcept nogil:
     """The derivatives of `sum p e^2 / 2` in the width of a level."""
-    cdef const float *own = sums + level * (P_ET + 1)
+    cdef const float *own = sums + level * N_SUMS
     cdef float first = own[P_ET], second = own[P_TT]
     cdef Py_ssize_t k
     if level >= anchor:  # the levels above move up
         for k in range(level + 1, n_levels):
-            first += sums[k * (P_ET + 1) + P_E]
-            second += sums[k * (P_ET + 1) + P]
+            first += sums[k * N_SUMS + P_E]
+            second += sums[k * N_SUMS + P]
     else:  # its own lower edge moves down, and so do the levels below
         second -= 2 * own[P_T]
         for k in range(level + 1):
-            first -= sums[k * (P_ET + 1) + P_E]
-            second += sums[k * (P_ET + 1) + P]
+            first -= sums[k * N_SUMS + P_E]
+            second += sums[k * N_SUMS + P]
     slope[0], curvature[0] = first, max(second, <float>0)
 
 
 cdef inline void widen(float *edges, float *sums, Py_ssize_t n_levels, Py_ssize_t level,
                        Py_ssize_t anchor, float change) noexcept nogil:
-    cdef float *own = sums + level * (P_ET + 1)
+    cdef float *own = sums + level * N_SUMS
     cdef Py_ssize_t k, start = 0, stop = level + 1
     cdef float move = -change
     own[P_E] += change * own[P_T]
@@ -220,7 +268,7 @@ cdef inline void widen(float *edges, float *sums, Py_ssize_t n_levels, Py_ssize_
         edges[n_levels] += move
     for k in range(start, stop):
         edges[k] += move
-        own = sums + k * (P_ET + 1)
+        own = sums + k * N_SUMS
         own[P_E] += move * own[P]
         own[P_ET] += move * own[P_T]
 
@@ -251,13 +299,3 @@ def expected_ratings(
                     totals[j] += step * normal_cdf(gaps[j])
             for j in range(count):
                 out[start + j] = totals[j]
-
-
-def to_normal_quantiles(float[::1] values):
-    """Turn uniform draws, whole multiples of 2^-24, into standard normal ones in place."""
-    cdef Py_ssize_t j, n = values.shape[0]
-    cdef float *cells = &values[0] if n else NULL
-    cdef float half_step = 2.0 ** -25
-    with nogil:
-        for j in range(n):
-            cells[j] = normal_quantile(cells[j] + half_step)

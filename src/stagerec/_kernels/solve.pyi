@@ -1,3 +1,6 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from ..core.arrays import Codes, Floats
 
 def solve_rows(
@@ -10,7 +13,7 @@ def solve_rows(
     row_weight: Floats,
     precision: Floats,
     prior_mean: Floats,
-    noise: Floats | None,
+    noise: NDArray[np.uint16] | None,
     mean: Floats,
     sample: Floats,
     errors: Floats,

@@ -3,19 +3,37 @@
 import numpy as np
 
 from libc.math cimport sqrtf
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-from stagerec._kernels.vector cimport (
-    LANES, aligned, inverse_root, load, lower_tile, padded, splat, store, vec,
-)
+from stagerec._kernels.vector cimport LANES, aligned, inverse_root, load, padded, splat, vec
+
+
+cdef extern from "normal.h" nogil:
+    float normal_quantile(float p)
+
+cdef extern from "solve.h" nogil:
+    ctypedef struct Ratings:
+        const float *table
+        const float *roots
+        const float *values
+        const int *columns
+        Py_ssize_t stride, depth, n, width
+        float *design
+
+    void add_gram(Ratings x, float *gram, bint add)
+    Py_ssize_t gram_place(Py_ssize_t r, Py_ssize_t c, Py_ssize_t n, Py_ssize_t width)
+    void to_lanes(const float *rows, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t n_columns,
+                  vec *out)
+    void from_lanes(const vec *lanes, Py_ssize_t n_rows, Py_ssize_t n_columns, float *rows)
 
 cdef enum:
     GATHERED = 64  # ratings gathered at a time; they stay in the first-level cache
+    ROWS = 4  # of a Cholesky factor that are worked on at a time
 
 
 cdef inline Py_ssize_t tri(Py_ssize_t row) noexcept nogil:
     """Where a row of a packed lower triangle starts."""
-    return row * (row + 1) // 2
+    return row * (row + 1) >> 1
 
 
 def solve_rows(
@@ -28,7 +46,7 @@ def solve_rows(
     const float[::1] row_weight,
     const float[:, ::1] precision,
     const float[:, ::1] prior_mean,
-    const float[:, ::1] noise,
+    const unsigned short[:, ::1] noise,
     float[:, ::1] mean,
     float[:, ::1] sample,
     float[::1] errors,
@@ -39,110 +57,125 @@ def solve_rows(
 
     `table` holds `[design, -shift]`, padded with zeros to whole vectors.
     Rating j in column c weighs `row_weight * weights[j] * column_scale[c] ** 2`; `weights` may
-    be None. Writes the posterior mean, a sample made from standard normal `noise`, and the
-    sample's weighted squared error without `row_weight`. Without `noise` the sample is the mean.
+    be None. Writes the posterior mean, a sample, and the sample's weighted squared error without
+    `row_weight`. `noise` holds random bits, a column for each row; if None, the sample is the mean.
     Given the `previous` sample, `relaxation` of its gap to the mean is kept (Adler 1981).
     """
     cdef Py_ssize_t n = indptr.shape[0] - 1, d = precision.shape[0]
-    cdef Py_ssize_t width = padded(d + 1), size = tri(d + 1), last = width - LANES
-    if not (d == precision.shape[1] > 0 and table.shape[1] >= width):
+    cdef Py_ssize_t width = padded(d + 1), size = (d + 1) * width
+    if not (d == precision.shape[1] == prior_mean.shape[1] == mean.shape[1] == sample.shape[1] > 0
+            and table.shape[1] >= width and table.shape[0] == column_scale.shape[0]
+            and (previous is None or previous.shape[1] == d)):
         raise ValueError("the prior does not match the design")
+    cdef Py_ssize_t stride = size + LANES  # a power of two would crowd a few sets of the cache
     cdef float[::1] scratch = np.zeros(
-        (GATHERED + d + 1) * width + (2 * size + 3 * (d + 1) + 1) * LANES + 16, np.float32
+        GATHERED * width + (stride + size + tri(d + 1) + 3 * (d + 1) + 1) * LANES + 16, np.float32
     )
     cdef float *gathered = aligned(&scratch[0])
-    cdef float *gram = gathered + GATHERED * width
+    cdef float *row_grams = gathered + GATHERED * width
     # LANES rows are factorized at once, one in each lane of these arrays.
-    cdef vec *grams = <vec *>(gram + (d + 1) * width)
+    cdef vec *grams = <vec *>(row_grams + LANES * stride)
     cdef vec *factor = grams + size
-    cdef vec *x = factor + size
+    cdef vec *x = factor + tri(d + 1)
     cdef vec *z = x + d + 1
     cdef vec *prior = z + d + 1
     cdef vec *scale = prior + d + 1
-    cdef Py_ssize_t batch, lane, lanes, row, start, stop, count, j, r, c, column
-    cdef float root, fresh = sqrtf(1 - relaxation * relaxation)
-    cdef const float *source
-    cdef float *target
-    cdef vec at_target = splat(0)
-    (<float *>&at_target)[d - last] = 1
+    cdef int[::1] layout = np.zeros(tri(d + 1) + size // LANES, np.int32)
+    cdef int *places = &layout[0]  # of a packed triangle's entries in a Gram matrix
+    cdef int *in_use = places + tri(d + 1)  # whether any lies in each of its vectors
+    cdef Py_ssize_t batch, first, lane, lanes, start, stop, count, j, r, c
+    cdef float[GATHERED] roots
+    cdef Ratings some
+    some.roots, some.design = &roots[0], gathered
+    some.stride, some.n, some.width = table.shape[1], d + 1, width
+    some.table = &table[0, 0] if table.shape[0] else <const float *>NULL
+    cdef float fresh = sqrtf(1 - relaxation * relaxation)
 
     with nogil:
+        for r in range(d + 1):
+            for c in range(r + 1):
+                places[tri(r) + c] = gram_place(r, c, d + 1, width)
+                in_use[places[tri(r) + c] // LANES] = True
         for batch in range((n + LANES - 1) // LANES):
-            lanes = min(LANES, n - batch * LANES)
+            first = batch * LANES
+            lanes = min(LANES, n - first)
             for lane in range(lanes):
-                row = batch * LANES + lane
-                start, stop = indptr[row], indptr[row + 1]
+                start, stop = indptr[first + lane], indptr[first + lane + 1]
                 if start >= stop:
-                    memset(gram, 0, (d + 1) * width * sizeof(float))
+                    memset(row_grams + lane * stride, 0, size * sizeof(float))
                 # The Gram matrix of [design, target] holds X'X, X'y and y'y.
                 while start < stop:
                     count = min(<Py_ssize_t>GATHERED, stop - start)
-                    for j in range(count):
-                        column = indices[start + j]
-                        root = column_scale[column]
-                        if weights is not None:
-                            root *= sqrtf(weights[start + j])
-                        source, target = &table[column, 0], gathered + j * width
-                        for c in range(last // LANES):
-                            store(target + c * LANES, splat(root) * load(source + c * LANES))
-                        store(target + last, splat(root) * (
-                            load(source + last) + splat(values[start + j]) * at_target))
-                    for j in range(width // LANES):
-                        c = j * LANES
-                        lower_tile(d + 1 - c, gathered + c, width, count,
-                                   gram + c * width + c, width, start > indptr[row])
+                    some.depth, some.columns = count, &indices[start + count - 1] - (count - 1)
+                    some.values = &values[start + count - 1] - (count - 1)
+                    for j in range(count):  # this checks the columns too
+                        roots[j] = column_scale[some.columns[j]]
+                    if weights is not None:
+                        for j in range(count):
+                            roots[j] *= sqrtf(weights[start + j])
+                    add_gram(some, row_grams + lane * stride, start > indptr[first + lane])
                     start += count
+                (<float *>scale)[lane] = row_weight[first + lane]
+            for j in range(size // LANES):
+                if in_use[j]:
+                    to_lanes(row_grams + j * LANES, stride, lanes, LANES, grams + j * LANES)
+            to_lanes(&prior_mean[first + lanes - 1, 0] - (lanes - 1) * d, d, lanes, d, prior)
 
-                target = <float *>grams + lane
-                for r in range(d + 1):
-                    for c in range(r + 1):
-                        target[c * LANES] = gram[r * width + c]
-                    target += (r + 1) * LANES
-                (<float *>scale)[lane] = row_weight[row]
-                for c in range(d):
-                    (<float *>prior)[c * LANES + lane] = prior_mean[row, c]
-                    (<float *>z)[c * LANES + lane] = 0 if noise is None else noise[row, c]
-
-            factorize(grams, scale[0], &precision[0, 0], prior, factor, d)
+            factorize(grams, places, scale[0], &precision[0, 0], prior, factor, d)
             for c in range(d):
-                x[c] = factor[tri(d) + c]
-                z[c] = splat(fresh) * z[c] + x[c]
+                x[c] = z[c] = factor[tri(d) + c]
             back_substitute(factor, x, d)
+            if noise is not None:
+                for c in range(d):
+                    z[c] = z[c] + splat(fresh) * normals(&noise[c, first + lanes - 1], lanes)
             back_substitute(factor, z, d)
             if previous is not None:
-                for lane in range(lanes):
-                    source = &previous[batch * LANES + lane, d - 1] - (d - 1)
-                    for c in range(d):
-                        (<float *>prior)[c * LANES + lane] = source[c]
+                to_lanes(&previous[first + lanes - 1, 0] - (lanes - 1) * d, d, lanes, d, prior)
                 for c in range(d):
                     z[c] = z[c] + splat(relaxation) * (prior[c] - x[c])
-            scale[0] = squared_error(grams, z, d)
+            scale[0] = squared_error(grams, places, z, d)
             for lane in range(lanes):
-                row = batch * LANES + lane
-                errors[row] = max((<float *>scale)[lane], 0)
-                for c in range(d):
-                    mean[row, c] = (<float *>x)[c * LANES + lane]
-                    sample[row, c] = (<float *>z)[c * LANES + lane]
+                errors[first + lane] = max((<float *>scale)[lane], 0)
+            from_lanes(x, lanes, d, &mean[first + lanes - 1, 0] - (lanes - 1) * d)
+            from_lanes(z, lanes, d, &sample[first + lanes - 1, 0] - (lanes - 1) * d)
 
 
-cdef void factorize(const vec *gram, vec scale, const float *precision, const vec *prior,
-                    vec *factor, Py_ssize_t d) noexcept nogil:
+cdef inline vec normals(const unsigned short *last, Py_ssize_t n) noexcept nogil:
+    """Standard normal draws from the n random numbers that end at `last`."""
+    cdef unsigned short[16] bits
+    cdef float[16] draws
+    cdef float half = 0.5, step = 2.0 ** -16
+    cdef Py_ssize_t lane
+    if n == LANES:
+        memcpy(bits, last - (LANES - 1), LANES * sizeof(short))
+    else:
+        memset(bits, 0, sizeof(bits))
+        memcpy(bits, last - (n - 1), n * sizeof(short))
+    for lane in range(LANES):
+        draws[lane] = bits[lane]
+    for lane in range(LANES):
+        draws[lane] = normal_quantile((draws[lane] + half) * step)
+    return load(draws)
+
+
+cdef void factorize(const vec *gram, const int *places, vec scale, const float *precision,
+                    const vec *prior, vec *factor, Py_ssize_t d) noexcept nogil:
     """Cholesky factor L of `scale * X'X + precision`, with its diagonal inverted.
 
     Row d receives the solution of `L y = scale * X'y + precision @ prior`.
     """
-    cdef Py_ssize_t i, j, k
-    cdef vec a, b, pivot
+    cdef Py_ssize_t i, j, k, r
+    cdef vec a, pivot
+    cdef vec[ROWS] sums
     cdef vec *top
-    cdef vec *first
-    cdef vec *second
+    cdef vec *rows[ROWS]
     for i in range(d):
-        a = scale * gram[tri(d) + i]
+        a = scale * gram[places[tri(d) + i]]
         for j in range(d):
             a = a + splat(precision[i * d + j]) * prior[j]
         factor[tri(d) + i] = a
         for j in range(i + 1):
-            factor[tri(i) + j] = scale * gram[tri(i) + j] + splat(precision[i * d + j])
+            factor[tri(i) + j] = scale * gram[places[tri(i) + j]] + splat(precision[i * d + j])
     for j in range(d):
         top = factor + tri(j)
         a = top[j]
@@ -152,14 +185,16 @@ cdef void factorize(const vec *gram, vec scale, const float *precision, const ve
         pivot = inverse_root(a, splat(1e-6) * top[j] + splat(1e-20))
         top[j] = pivot
         i = j + 1
-        while i <= d:  # two rows at a time; the last may be done twice
-            first, second = factor + tri(i), factor + tri(min(i + 1, d))
-            a, b = first[j], second[j]
+        while i <= d:  # the last row may be done more than once
+            for r in range(ROWS):
+                rows[r] = factor + tri(min(i + r, d))
+                sums[r] = rows[r][j]
             for k in range(j):
-                a = a - first[k] * top[k]
-                b = b - second[k] * top[k]
-            first[j], second[j] = a * pivot, b * pivot
-            i += 2
+                for r in range(ROWS):
+                    sums[r] = sums[r] - rows[r][k] * top[k]
+            for r in range(ROWS):
+                rows[r][j] = sums[r] * pivot
+            i += ROWS
 
 
 cdef void back_substitute(const vec *factor, vec *x, Py_ssize_t d) noexcept nogil:
@@ -172,14 +207,14 @@ cdef void back_substitute(const vec *factor, vec *x, Py_ssize_t d) noexcept nogi
             x[k] = x[k] - solved * factor[tri(i) + k]
 
 
-cdef vec squared_error(const vec *gram, vec *x, Py_ssize_t d) noexcept nogil:
+cdef vec squared_error(const vec *gram, const int *places, vec *x, Py_ssize_t d) noexcept nogil:
     """|X x - y|^2, the quadratic form of the Gram matrix at [x, -1]."""
     cdef Py_ssize_t i, k
     cdef vec inner, total = splat(0)
     x[d] = splat(-1)
     for i in range(d + 1):
-        inner = splat(0.5) * gram[tri(i) + i] * x[i]
+        inner = splat(0.5) * gram[places[tri(i) + i]] * x[i]
         for k in range(i):
-            inner = inner + gram[tri(i) + k] * x[k]
+            inner = inner + gram[places[tri(i) + k]] * x[k]
         total = total + inner * x[i]
     return total + total

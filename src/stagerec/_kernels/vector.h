@@ -112,21 +112,3 @@ static inline void tile(ptrdiff_t n, const float *a, ptrdiff_t lda, const float 
         n -= rows, a += rows, c += rows * ldc;
     }
 }
-
-/* `tile` of a'a for a lower triangle, whose first rows need only half a vector. Some processors
-   run two such halves in the time of one 512-bit operation. */
-static inline void lower_tile(ptrdiff_t n, const float *a, ptrdiff_t lda, ptrdiff_t depth,
-                              float *c, ptrdiff_t ldc, int add) {
-    ptrdiff_t done = 0;
-#if LANES == 16
-    __m256 sum[8];
-    done = n < 8 ? n : 8;
-    for (int r = 0; r < 8; r++)
-        sum[r] = add && r < n ? _mm256_loadu_ps(c + r * ldc) : _mm256_setzero_ps();
-    for (const float *row = a; row < a + depth * lda; row += lda)
-        for (int r = 0; r < 8; r++) sum[r] += row[r] * _mm256_loadu_ps(row);
-    for (int r = 0; r < 8; r++)
-        if (r < n) _mm256_storeu_ps(c + r * ldc, sum[r]);
-#endif
-    tile(n - done, a + done, lda, a, lda, depth, c + done * ldc, ldc, add);
-}

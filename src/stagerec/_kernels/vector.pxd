@@ -14,8 +14,6 @@ cdef extern from "vector.h" nogil:
     float decay(float x)
     void tile(Py_ssize_t n, const float *a, Py_ssize_t lda, const float *b, Py_ssize_t ldb,
               Py_ssize_t depth, float *c, Py_ssize_t ldc, bint add)
-    void lower_tile(Py_ssize_t n, const float *a, Py_ssize_t lda, Py_ssize_t depth, float *c,
-                    Py_ssize_t ldc, bint add)
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:

@@ -127,7 +127,7 @@ def scores(
     centred = _standardized(levels, chances)
     errors -= chances * centred * (errors * centred).sum(axis=0)
     gradient: Floats = terms.reshape(len(terms), -1) @ (errors * weights).ravel()
-    return gradient.astype(np.float64)
+    return np.asarray(gradient, np.float64)
 
 
 def _information(terms: Floats, levels: Floats, chances: Floats, weights: Floats) -> Doubles:
@@ -138,7 +138,7 @@ def _information(terms: Floats, levels: Floats, chances: Floats, weights: Floats
     for direction in (chances * roots, chances * _standardized(levels, chances) * roots):
         along = np.einsum("jkn,kn->jn", terms, direction)
         information -= along @ along.T
-    return information
+    return np.asarray(information)
 
 
 def _standardized(levels: Floats, chances: Floats) -> Floats:

@@ -152,7 +152,9 @@ def _powers(values: Floats, bounds: tuple[float, float], degree: int) -> Floats:
 
 
 def _row_sums(ratings: Rows, table: Floats) -> Doubles:
-    return np.column_stack([ratings.sums(column) for column in table.T])
+    entries = np.arange(len(table), dtype=np.int32)
+    by_entry = replace(ratings, indices=entries, n_columns=len(table))
+    return np.asarray(by_entry.matrix(ratings.filled("weights").astype(np.float64)) @ table)
 
 
 def _with_log_count(batch: Batch, cold: float) -> Doubles:

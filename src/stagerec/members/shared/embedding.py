@@ -19,8 +19,7 @@ RANK, LARGE_RANK, LARGE = 112, 48, 200_000  # the last is in users and items
 DENSE_RANK = 240
 ROWS_PER_COMPONENT = 6  # with fewer, components name single rows
 POWER_STEPS, OVERSAMPLING = 3, 16
-ROW_DAMPING, ROW_EXPONENT = 50.0, -0.4
-COLUMN_DAMPING, COLUMN_EXPONENT = 30.0, -0.5  # a popular column says less about a row
+DAMPING, EXPONENT = 40.0, -0.45  # of a row's or column's count: a busy one says less of each entry
 
 
 class Embedding(Part, saved_as="embedding"):
@@ -41,7 +40,9 @@ class Embedding(Part, saved_as="embedding"):
         if basis.dtype == np.float16:  # a serving file's: widen only the rows that are needed
             used, places = np.unique(rows.indices, return_inverse=True)
             rows, basis = replace(rows, indices=as_codes(places), n_columns=len(used)), basis[used]
-        return Table(vectors=sparse_product(rows, basis) * _row_scale(rows))
+        vectors = sparse_product(rows, basis)
+        vectors *= _row_scale(rows)
+        return Table(vectors=vectors)
 
     def forgetting(self, side: int, codes: Codes) -> Self:
         bases = list(self.bases)  # that of the other side has a row for each of these
@@ -56,7 +57,7 @@ class Embedding(Part, saved_as="embedding"):
 
 @estimator
 class EmbeddingLearner(Learner):
-    """A randomized SVD, for each side, of the 0/1 matrix of all pairs, rated or not."""
+    """A randomized SVD of the 0/1 matrix of all pairs, rated or not."""
 
     rank: int | None = None
     random_state: RandomState = None
@@ -64,7 +65,7 @@ class EmbeddingLearner(Learner):
     def learn(self, context: FitContext) -> Embedding:
         data, rng = context.data, context.rng(self.random_state)
         rank = self.rank or _default_rank(context)
-        return context.encode_items(Embedding([_basis(data, side, rank, rng) for side in SIDES]))
+        return context.encode_items(Embedding(_bases(data, rank, rng)))
 
 
 def _default_rank(context: FitContext) -> int:
@@ -73,29 +74,32 @@ def _default_rank(context: FitContext) -> int:
     return min(rank, max(shape) // ROWS_PER_COMPONENT + 1)
 
 
-def _basis(data: Dataset, side: int, rank: int, rng: np.random.Generator) -> Floats:
-    """The leading right singular vectors of the scaled matrix, with the columns' scales."""
-    rows, columns = data.seen(side), data.seen(opposite(side))
-    row_scale = as_floats((rows.counts + ROW_DAMPING) ** ROW_EXPONENT)
-    column_scale = as_floats((columns.counts + COLUMN_DAMPING) ** COLUMN_EXPONENT)
-    by_row = np.repeat(row_scale, rows.counts) * column_scale[rows.indices]
-    by_column = np.repeat(column_scale, columns.counts) * row_scale[columns.indices]
-    matrices = [(rows, by_row), (columns, by_column)]
-    # Dense work stays on the shorter side.
-    (short, short_values), (long, long_values) = sorted(matrices, key=lambda pair: len(pair[0]))
-    basis = rng.standard_normal((len(short), rank + OVERSAMPLING), np.float32)
+def _bases(data: Dataset, rank: int, rng: np.random.Generator) -> list[Floats]:
+    """For each side, the leading singular vectors over its columns, with the columns' scales."""
+    rows = [data.seen(side) for side in SIDES]
+    scales = [as_floats((side.counts + DAMPING) ** EXPONENT) for side in rows]
+    values = [
+        np.repeat(scales[side], rows[side].counts) * scales[opposite(side)].take(rows[side].indices)
+        for side in SIDES
+    ]
+
+    def product(side: int, table: Floats) -> Floats:
+        return sparse_product(rows[side], table, values[side])
+
+    short = int(np.argmin(data.shape))  # dense work stays on the shorter side
+    long = opposite(short)
+    basis = rng.random((len(rows[short]), rank + OVERSAMPLING), np.float32) - np.float32(0.5)
     for _ in range(POWER_STEPS):
-        image = sparse_product(long, basis, long_values)
-        basis = orthonormal(sparse_product(short, image, short_values))
-    image = sparse_product(long, basis, long_values)
-    squares, axes = np.linalg.eigh(gram(basis, sparse_product(short, image, short_values)))
+        basis = orthonormal(product(short, product(long, basis)))
+    image = product(short, product(long, basis))
+    squares, axes = np.linalg.eigh(gram(basis, image))
     squares, axes = squares[::-1][:rank], axes[:, ::-1][:, :rank]
-    vectors = basis @ as_floats(axes)
-    if short is rows:
-        inverse_lengths = (squares > 1e-6 * squares[0]) / np.sqrt(np.abs(squares) + 1e-30)
-        vectors = sparse_product(columns, vectors * as_floats(inverse_lengths), by_column)
-    vectors *= column_scale[:, None]
-    return as_floats(vectors)
+    inverse_lengths = (squares > 1e-6 * squares[0]) / np.sqrt(np.abs(squares) + 1e-30)
+    vectors = {short: basis @ as_floats(axes)}
+    vectors[long] = product(long, vectors[short] * as_floats(inverse_lengths))
+    for side in SIDES:
+        vectors[side] *= scales[side][:, None]
+    return [vectors[opposite(side)] for side in SIDES]
 
 
 def _row_scale(rows: Rows) -> Floats:

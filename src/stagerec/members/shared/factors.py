@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..._kernels import ordinal, solve
+from ..._kernels import solve
 from ...core.arrays import Array, Codes, Floats, as_floats
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.padding import padded
 from ...core.rows import ITEM, USER, Rows
-from ...core.threads import run
-from .linalg import pair_products, row_ranges
+from ...core.threads import costed_ranges, run
+from .linalg import pair_products
 
 # Users' rows are `[factors, bias, 1]` and items' `[factors, 1, bias]`, so one product adds all up.
 FACTOR_COLUMNS = slice(0, -2)
 BIAS_COLUMN = {USER: -2, ITEM: -1}
+ROW_COST, LEAST_TASK = 25, 150_000  # in ratings
 
 
 class Factors(Predictor):
@@ -47,8 +49,14 @@ class Posterior:
     errors: Floats
 
 
-def uniforms(seed: int, n: int) -> Floats:
-    return np.random.Generator(np.random.SFC64(seed)).random(n, np.float32)
+def random_bits(rng: np.random.Generator, n: int) -> NDArray[np.uint16]:
+    """Kernels turn these into draws, which is many times as fast as NumPy's own."""
+    return np.asarray(rng.bit_generator.random_raw(-(-n // 4))).view(np.uint16)[:n]
+
+
+def task_ranges(rows: Rows) -> list[slice]:
+    """A task lasts long enough to pay for taking turns with the interpreter's lock."""
+    return costed_ranges(rows.counts + ROW_COST, max(LEAST_TASK, len(rows.indices) / 64))
 
 
 def solve_rows(
@@ -63,6 +71,7 @@ def solve_rows(
     rng: np.random.Generator | None = None,
     previous: Floats | None = None,
     relaxation: float = 0.0,
+    ranges: list[slice] | None = None,
 ) -> Posterior:
     """For each row r, minimize over x, with j running over its ratings and c their columns:
 
@@ -71,6 +80,7 @@ def solve_rows(
 
     With `rng`, also draw x from the Gaussian whose log density is minus half of that. The
     draw's gap to the mean has a correlation of `relaxation` with that of the `previous` draw.
+    A caller that solves the same rows again and again may keep their `task_ranges`.
     """
     (n_columns, d), n = design.shape, len(rows)
     table, precision = padded(design, spare=1), as_floats(precision)
@@ -80,16 +90,10 @@ def solve_rows(
     weight = np.ones(n, np.float32) if row_weight is None else as_floats(row_weight)
     prior = np.zeros((n, d), np.float32) if prior_mean is None else as_floats(prior_mean)
     out = Posterior(*(np.empty(shape, np.float32) for shape in ((n, d), (n, d), n)))
-    ranges = row_ranges(rows)
-    seeds = None if rng is None else rng.integers(1 << 62, size=len(ranges))
+    bits = None if rng is None else random_bits(rng, n * d)
 
-    def solve_range(k: int) -> None:
-        part, noise = ranges[k], None
-        if seeds is not None:
-            # Quantiles of uniform draws are four times as fast as NumPy's normal ones.
-            noise = uniforms(seeds[k], prior[part].size)
-            ordinal.to_normal_quantiles(noise)
-            noise = noise.reshape(-1, d)
+    def solve_range(part: slice) -> None:
+        noise = None if bits is None else bits[part.start * d : part.stop * d].reshape(d, -1)
         solve.solve_rows(
             rows.span(part),
             rows.indices,
@@ -108,5 +112,5 @@ def solve_rows(
             relaxation,
         )
 
-    run(solve_range, range(len(ranges)))
+    run(solve_range, ranges or task_ranges(rows))
     return out

@@ -6,7 +6,7 @@ from ...._kernels import ordinal
 from ....core.arrays import Codes, Floats, as_floats
 from ....core.rows import ITEM, SIDES, USER, Rows, opposite
 from ....core.threads import run
-from ...shared.factors import Posterior, solve_rows
+from ...shared.factors import Posterior, solve_rows, task_ranges
 from .constants import JITTER, N_PLAIN_DRAWS, NOISE_SHAPES, RELAXATION, START_NOISE_PRECISION
 from .latent import LatentRatings
 from .prior import RegressionPrior, sample_precisions
@@ -37,6 +37,7 @@ class Chain:
         self.rows, self.priors, self.latent = rows, priors, latent
         self.uneven, self.rng = uneven, rng
         self.prior_rngs = rng.spawn(2)  # the two priors are sampled at once
+        self.ranges = [task_ranges(side) for side in rows]
         self.samples = start
         self.means = list(start)  # given the other side's sample; less noisy than the samples
         self.counts = [side.sums().astype(np.float32) for side in rows]
@@ -89,6 +90,7 @@ class Chain:
             rng=rng,
             previous=self.samples[side],
             relaxation=relaxation,
+            ranges=self.ranges[side],
         )
 
     def _sample_noise(self, side: int, errors: Floats) -> None:

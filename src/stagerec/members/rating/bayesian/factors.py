@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ....core.arrays import Array, Codes, Doubles, Floats, as_codes, as_floats
+from ....core.arrays import Array, Codes, Doubles, Floats, Subset, as_codes, as_floats
 from ....core.contract import Pairs, Predictor, UserStates
 from ....core.dataset import Batch
 from ....core.records import Record, stored, stored_input
@@ -17,6 +17,8 @@ from ...shared.linalg import sparse_product
 from ..history import IterativePredictor
 from .chain import design_and_shift
 from .constants import EMBEDDING_DAMPING
+
+MEASURED_ROWS = 8192  # are enough for a mean and a spread
 
 
 class Covariates(Record, saved_as="bayesian-covariates"):
@@ -32,13 +34,15 @@ class Covariates(Record, saved_as="bayesian-covariates"):
     @classmethod
     def measure(cls, activity: Floats) -> Self:
         activity = _with_unit_length(activity)
-        mean = as_floats(activity.mean(axis=0, dtype=np.float64))
-        spread = as_floats(activity.std(axis=0, dtype=np.float64) + 1e-3)
+        some = activity[:: len(activity) // MEASURED_ROWS + 1].astype(np.float64)
+        mean, spread = as_floats(some.mean(axis=0)), as_floats(some.std(axis=0) + 1e-3)
         return cls(activity.min(axis=0), activity.max(axis=0), mean, spread, EMBEDDING_DAMPING)
 
     def of(self, counts: Codes, activity: Floats, features: Floats) -> Floats:
         activity = _with_unit_length(activity) if self.unit_length else activity
-        scaled = (np.clip(activity, self.low, self.high) - self.mean) / self.spread
+        scaled = np.clip(activity, self.low, self.high)
+        scaled -= self.mean
+        scaled /= self.spread
         # The embedding of a short row mostly names its few raters, and would let them overfit.
         scaled[:, 1:] *= as_floats(counts / (counts + self.damping))[:, None]
         return with_ones(scaled, features)
@@ -63,15 +67,14 @@ class SidePrior(Record, saved_as="bayesian-prior"):
     mean_affinity: float = stored("mean_affinity", default=0.0)
     newcomer_share: float | None = stored("newcomer_share", default=None)  # of the unseen rows
 
-    def means(self, batch: Batch, activity: Floats) -> Floats:
+    def means(self, batch: Batch, embedding: Embedding | None, users: UserStates) -> Floats:
         """The prior mean of each row's state."""
-        counts = batch.seen.counts
-        if self.pool_state is None:
-            return self.covariates.of(counts, activity, batch.features) @ self.weights
-        means, own = np.tile(self.pool_state, (len(batch), 1)), counts > 1
-        means[own] = (
-            self.covariates.of(counts[own], activity[own], batch.features[own]) @ self.weights
-        )
+        counts, means = batch.seen.counts, np.empty((len(batch), len(self.precision)), np.float32)
+        own: Subset = slice(None)
+        if self.pool_state is not None:
+            means[:], own = self.pool_state, counts > 1
+        described = activity(batch, embedding, users, rows=own)
+        means[own] = self.covariates.of(counts[own], described, batch.features[own]) @ self.weights
         return means
 
     def noise(self, squares: Array, ratings: Rows) -> Doubles:
@@ -112,7 +115,7 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
 
     def encode(self, batch: Batch, users: UserStates) -> Table:
         prior = self.priors[batch.side]
-        solved = self.solve(batch, self._prior_means(batch, users), users)
+        solved = self.solve(batch, prior.means(batch, self.embedding, users), users)
         summary, others = (
             prior.summaries(batch, solved["state"]),
             self.factors(opposite(batch.side), users),
@@ -123,12 +126,9 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
     def moved(self, batch: Batch, users: UserStates) -> Floats:
         """The column "factors" of known rows whose weights have changed a little."""
         prior, start = self.priors[batch.side], self.table(batch.side, users)["state"][batch.codes]
-        solved = self.solve(batch, self._prior_means(batch, users), users, start)
+        solved = self.solve(batch, prior.means(batch, self.embedding, users), users, start)
         summary = prior.summaries(batch, solved["state"])
         return with_biases(batch.side, summary[:, :-1], summary[:, -1])
-
-    def _prior_means(self, batch: Batch, users: UserStates) -> Floats:
-        return self.priors[batch.side].means(batch, activity(batch, self.embedding, users))
 
     def predict(self, users: UserStates, pairs: Pairs) -> Floats:
         return self.to_ratings(super().predict(users, pairs), users, pairs)
@@ -173,12 +173,19 @@ def affinities(ratings: Rows, own: Floats, others: Floats) -> Floats:
     return as_floats(np.einsum("ij,ij->i", sums, own) / (ratings.counts + 1))
 
 
-def activity(batch: Batch, embedding: Embedding | None, users: UserStates) -> Floats:
-    """Each row's log count and embedding; no columns without an embedding."""
+def activity(
+    batch: Batch,
+    embedding: Embedding | None,
+    users: UserStates,
+    n_components: int | None = None,
+    rows: Subset = slice(None),
+) -> Floats:
+    """Each row's log count and the start of its embedding; no columns without an embedding."""
+    codes, counts = batch.codes[rows], batch.seen.counts[rows]
     if embedding is None:
-        return np.zeros((len(batch), 0), np.float32)
-    vectors = embedding.table(batch.side, users)["vectors"][batch.codes]
-    return np.column_stack([np.log1p(batch.seen.counts, dtype=np.float32), vectors])
+        return np.zeros((len(codes), 0), np.float32)
+    vectors = embedding.table(batch.side, users)["vectors"][codes, :n_components]
+    return np.column_stack([np.log1p(counts, dtype=np.float32), vectors])
 
 
 def _with_unit_length(activity: Floats) -> Floats:

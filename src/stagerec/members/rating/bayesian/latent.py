@@ -9,13 +9,13 @@ from ...._kernels import ordinal
 from ....core.arrays import Doubles, Floats, Positions
 from ....core.padding import padded
 from ....core.rows import ITEM, SIDES, USER, Rows
-from ....core.threads import run
-from ...shared.factors import uniforms, with_biases
+from ....core.threads import even_ranges, run
+from ...shared.factors import random_bits, task_ranges, with_biases
 from ...shared.levels import level_counts
-from ...shared.linalg import row_ranges
 from .constants import WIDTH_CONCENTRATION, WIDTH_RATE, WIDTH_SHAPE
 
 N_SUMS = 5  # that the kernel keeps for each user and level
+REORDERED_PER_TASK = 1 << 18
 
 
 def edges_of(widths: Doubles, anchor: int, origin: float) -> Floats:
@@ -44,11 +44,12 @@ class LatentRatings:
     ) -> None:
         """`rows` holds the ratings by user and by item, and `levels` follows the first."""
         by_user, n_levels = rows[USER], edges.shape[1] - 1
-        self.rows, self.levels, self.users = rows, levels.astype(np.uint8), by_user.owners()
+        self.rows = [side.with_values(np.empty(len(levels), np.float32)) for side in rows]
+        self.levels = levels.astype(np.uint8)
         self.edges, self.typical, self.anchor = edges, typical, anchor
         self.positions = np.full(len(levels), 0.5, np.float32)
         self.item_order = by_user.matrix(np.arange(len(levels), dtype=np.int32)).T.tocsr().data
-        self.ranges = row_ranges(by_user)
+        self.ranges = task_ranges(by_user)
         inner = level_counts(by_user, levels, n_levels)[:, 1:-1].astype(np.float64)
         self.shapes = np.vstack([inner + WIDTH_CONCENTRATION, inner.sum(axis=0) + WIDTH_SHAPE])
         self.has_unit = unit is not None
@@ -77,27 +78,26 @@ class LatentRatings:
         tables = [padded(with_biases(s, tables[s][:, :-1], tables[s][:, -1])) for s in SIDES]
         roots = [np.sqrt(side) for side in precisions]
         sums = np.zeros((len(by_user), self.edges.shape[1] - 1, N_SUMS), np.float32)
-        seeds = rng.integers(1 << 62, size=len(self.ranges))
+        shifts = random_bits(rng, len(self.levels)).view(np.int16)
 
-        def draw(k: int) -> None:
-            users = self.ranges[k]
-            part = slice(by_user.indptr[users.start], by_user.indptr[users.stop])
+        def draw(users: slice) -> None:
             ordinal.draw_positions(
-                self.users[part],
-                by_user.indices[part],
-                self.levels[part],
-                None if by_user.weights is None else by_user.weights[part],
-                tables[USER],
+                by_user.span(users),
+                by_user.indices,
+                self.levels,
+                by_user.weights,
+                tables[USER][users],
                 tables[ITEM],
-                roots[USER],
+                roots[USER][users],
                 roots[ITEM],
-                self.edges,
-                (uniforms(seeds[k], part.stop - part.start) - 0.5) * jitter,
-                self.positions[part],
-                sums,
+                self.edges[users],
+                shifts,
+                jitter,
+                self.positions,
+                sums[users],
             )
 
-        run(draw, range(len(self.ranges)))
+        run(draw, self.ranges)
         n_rows, n_widths = self.shapes.shape
         ordinal.sample_widths(
             self.edges,
@@ -112,8 +112,16 @@ class LatentRatings:
         )
 
     def values(self) -> list[Rows]:
-        """The latent values, by user and by item."""
-        values = np.empty_like(self.positions)
-        ordinal.latent_values(self.users, self.levels, self.positions, self.edges, values)
-        by_item = values.take(self.item_order)
-        return [self.rows[USER].with_values(values), self.rows[ITEM].with_values(by_item)]
+        """The latent values, by user and by item. Each call overwrites those of the last."""
+        by_user, by_item = (rows.values for rows in self.rows)
+
+        def fill(users: slice) -> None:
+            span = self.rows[USER].span(users)
+            ordinal.latent_values(span, self.levels, self.positions, self.edges[users], by_user)
+
+        def reorder(entries: slice) -> None:
+            ordinal.reorder(by_user, self.item_order[entries], by_item[entries])
+
+        run(fill, self.ranges)
+        run(reorder, even_ranges(len(by_item), REORDERED_PER_TASK))
+        return self.rows

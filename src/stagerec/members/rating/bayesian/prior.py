@@ -3,9 +3,11 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from ....core.arrays import Array, Codes, Doubles, Floats, Mask
+from ....core.arrays import Array, Codes, Doubles, Floats, Mask, as_floats
 from ...shared.linalg import gram
 from .constants import RELAXATION, START_BIAS_PRECISION, START_PENALTY, START_PRECISION
+
+BLOCK = 128  # rows; BLAS multiplies small matrices in place, and copies large ones first
 
 
 class RegressionPrior:
@@ -17,10 +19,12 @@ class RegressionPrior:
     """
 
     def __init__(self, covariates: Floats, groups: Codes, rated: Mask, width: int) -> None:
-        self.rated = rated[:, None].astype(np.float32)
-        self.covariates, self.groups = covariates * self.rated, groups
-        self.n_rated = int(rated.sum())
-        self.moments = np.pad(gram(self.covariates), (0, width))
+        self.unrated, self.n_rated, self.groups = np.flatnonzero(~rated), int(rated.sum()), groups
+        # Each row's covariates and then its x; zeros for rows without ratings, and to fill a block.
+        n_rows, n = covariates.shape
+        self.table = np.zeros((n_rows + -n_rows % BLOCK, n + width), np.float32)
+        np.multiply(covariates, rated[:, None], out=self.table[:n_rows, :n])
+        self.moments = gram(self.table)
         self.penalties = np.full(groups.max() + 1, START_PENALTY)
         self.precision = np.diag([START_PRECISION] * (width - 1) + [START_BIAS_PRECISION])
         self.half: Doubles | None = None  # an upper triangular root of the precision, once drawn
@@ -32,7 +36,10 @@ class RegressionPrior:
         n, width = len(self.groups), x.shape[1]
         # One Cholesky factor of the joint moments holds the regression and its residual scatter.
         moments = self.moments.copy()
-        moments[n:, :n], moments[n:, n:] = gram(x, self.covariates), gram(x * self.rated)
+        self.table[: len(x), n:] = x
+        self.table[self.unrated, n:] = 0
+        blocks = self.table.reshape(-1, BLOCK, n + width)
+        moments[n:] = (blocks[..., n:].mT @ blocks).sum(axis=0, dtype=np.float64)
         ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
         moments.flat[:: n + width + 1] += ridge + 1e-5 * moments.diagonal()
         root = np.linalg.cholesky(moments).T
@@ -50,8 +57,8 @@ class RegressionPrior:
         weights = _solve_upper(root[:n, :n], root[:n, n:] + noise)
         sizes = np.bincount(self.groups, ((weights @ half) ** 2).sum(axis=1))
         self.penalties = rng.gamma(1 + np.bincount(self.groups) * width / 2, 2 / (1e-3 + sizes))
-        self.weights = weights.astype(np.float32)
-        self.means = self.covariates @ self.weights
+        self.weights = as_floats(weights)
+        self.means = (blocks[..., :n] @ self.weights).reshape(-1, width)[: len(x)]
 
 
 def sample_precisions(

@@ -108,9 +108,12 @@ def _sample(
     rows = capped(data.ratings(own).take(codes), constants.SAMPLE_LENGTH)
     used, local = np.unique(rows.indices, return_inverse=True)
     columns = data.batch(other, as_codes(used))
-    weights = columns.ratings.filled("weights") * ~np.isin(columns.ratings.indices, codes)
-    unseen = replace(columns, ratings=replace(columns.ratings, weights=weights))
-    factors = part.factors.moved(unseen, users)
+    factors = part.factors.factors(other, users)[used]
+    movable = columns.ratings.counts <= constants.SETTLED_COUNT
+    some = data.batch(other, columns.codes[movable])
+    weights = some.ratings.filled("weights") * ~np.isin(some.ratings.indices, codes)
+    unseen = replace(some, ratings=replace(some.ratings, weights=weights))
+    factors[movable] = part.factors.moved(unseen, users)
     own_biases = part.factors.factors(own, users)[codes, BIAS_COLUMN[own]]
     biases = factors[local, BIAS_COLUMN[other]] + own_biases[rows.owners()]
     biases = part.factors.to_ratings(biases, users, part.pairs(codes, rows))

@@ -86,7 +86,7 @@ class Processes(Predictor, saved_as="processes"):
 
     def blocks(self, batch: Batch, factors: Floats, users: UserStates) -> list[Floats]:
         """Factors, embedding, bias, log count and any features; a block may have no columns."""
-        embedded = activity(batch, self.factors.embedding, users)[:, 1 : 1 + self.n_components]
+        embedded = activity(batch, self.factors.embedding, users, self.n_components)[:, 1:]
         return [
             factors[:, FACTOR_COLUMNS][:, : self.n_factors],
             embedded / (np.linalg.norm(embedded, axis=1, keepdims=True) + 1e-9),
