@@ -10,7 +10,7 @@ py = import('python').find_installation(pure: false)
 subdir('src/stagerec/_kernels')
 
 build_only = []
-foreach name : ['meson.build', 'corating.h', 'vector.h', 'vector.pxd']
+foreach name : ['meson.build', 'corating.h', 'keys.pxd', 'vector.h', 'vector.pxd']
   build_only += f'_kernels/@name@'
 endforeach
 foreach kernel : scalar_kernels + vector_kernels

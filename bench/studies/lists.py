@@ -72,7 +72,7 @@ class Shortlists:
     def _measure(self, users):
         blend, histories = self.state.ranker, self.state.data.histories(users)
         picks = PickHistories(histories, self.state.users)
-        lists = blend.shortlister.draw(blend.shortlister.first_scores(picks), blend.seen(histories))
+        lists = blend.shortlister.draw(blend.first_votes(picks), blend.seen(histories))
         return lists, blend.shortlister.measure(picks, lists), picks.rows.counts > 0
 
     def score(self, log_odds):

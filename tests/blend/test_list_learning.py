@@ -15,7 +15,8 @@ from stagerec.blend.lists.examples import Examples
 from stagerec.blend.lists.holdout import ListHoldOut
 from stagerec.blend.lists.induction import learn_weights
 from stagerec.blend.lists.inputs import Inputs
-from stagerec.blend.lists.loss import FOCUS, USUAL_CHANCE, Lists, constant_weights
+from stagerec.blend.lists.loss import USUAL_CHANCE, Lists, constant_weights
+from stagerec.core.padding import padded
 from stagerec.core.rows import Rows
 
 RNG = np.random.default_rng(0)
@@ -26,16 +27,16 @@ TERMS = RNG.standard_normal((N, 3), np.float32)
 
 
 def plain_loss(scores):
-    parts = np.split(scores + LISTS.offsets, LISTS.starts[1:])
+    parts = np.split(scores + LISTS.offsets, LISTS.starts[1:-1])
     chances = np.concatenate([softmax(part) for part in parts])
-    return LISTS.gains @ (1 - (chances / USUAL_CHANCE) ** FOCUS) / FOCUS
+    return LISTS.gains @ (1 - (chances / USUAL_CHANCE) ** 0.25) * 4
 
 
 def test_the_loss_and_its_gradient_equal_the_formula():
-    chances = LISTS.chances(TERMS[:, 0])
-    assert LISTS.losses(chances).sum() == pytest.approx(plain_loss(TERMS[:, 0]), rel=1e-5)
+    found = LISTS.evaluate(TERMS[:, 0])
+    assert found.losses.sum() == pytest.approx(plain_loss(TERMS[:, 0]), rel=1e-5)
     slopes = approx_fprime(TERMS[:, 0].astype(float), plain_loss, 1e-6)
-    np.testing.assert_allclose(LISTS.derivatives(chances)[0], -slopes, atol=1e-4)
+    np.testing.assert_allclose(found.gradients, -slopes, atol=1e-4)
 
 
 def test_constant_weights_reach_the_minimum():
@@ -44,19 +45,20 @@ def test_constant_weights_reach_the_minimum():
     def penalized(weights):
         return plain_loss(TERMS @ weights) + np.sum((weights - prior) ** 2)
 
-    found = constant_weights(LISTS, TERMS, prior, 2.0)
+    found = constant_weights([(LISTS, TERMS.T)], prior, 2.0)
     assert penalized(found) < minimize(penalized, prior.astype(float)).fun + 0.5
     assert penalized(found) < penalized(prior) - 5
 
 
 def test_histogram_sums_equal_sums_over_the_training_rows():
-    loss = ListLoss(LISTS, TERMS, TERMS[:, 0], n_training=20)
-    pairs = TrianglePairs(*RNG.integers(16, size=(2, N), dtype=np.uint8))
+    loss = ListLoss(LISTS, TERMS.T, padded(TERMS[: LISTS.starts[20]]), TERMS[:, 0], n_training=20)
+    pairs = TrianglePairs(RNG.integers(16, size=(3, N), dtype=np.uint8), np.int32([[0, 1], [2, 0]]))
+    gradients, curvatures = loss.found.gradients, loss.found.curvatures
     numerators, denominators = pairs.sums(loss)
     heights = np.array([pairs.feature(k) for k in range(len(numerators))])
     heights[:, LISTS.starts[20] :] = 0
-    np.testing.assert_allclose(numerators, heights * loss.gradients @ TERMS, atol=1e-4)
-    np.testing.assert_allclose(denominators, heights**2 * loss.curvatures @ TERMS**2, atol=1e-4)
+    np.testing.assert_allclose(numerators, heights * gradients @ TERMS, atol=1e-4)
+    np.testing.assert_allclose(denominators, heights**2 * curvatures @ TERMS**2, atol=1e-4)
 
 
 def test_induced_weights_find_which_term_holds_where():

@@ -28,13 +28,22 @@ def test_add_product_equals_a_dense_product():
     np.testing.assert_array_equal(out, 1 + left @ right)
 
 
-def test_add_unit_product_scales_each_row_even_if_sums_pass_through_zero():
+def test_product_lists_each_column_once_even_if_its_sum_passes_through_zero():
     left, right = random_matrix((20, 30), 0, 0.6, True), random_matrix((30, 11), 1, 0.8, True)
     left[3] = 0
-    out, product = np.ones((20, 11), np.float32), left @ right
-    links.add_unit_product(*parts(left), *parts(right), 2.0, out)
-    lengths = np.linalg.norm(product, axis=1, keepdims=True) + 1e-20
-    np.testing.assert_allclose(out, 1 + 2 * product / lengths, atol=1e-6)
+    indptr, indices, values = np.empty(21, np.int32), np.empty(220, np.int32), np.empty(220, "f")
+    links.product(*parts(left), *parts(right), 11, indptr, indices, values)
+    found = sparse.csr_array((values[: indptr[-1]], indices[: indptr[-1]], indptr), (20, 11))
+    np.testing.assert_allclose(found.toarray(), left @ right, atol=1e-6)
+    assert indptr[-1] == np.count_nonzero(abs(left) @ abs(right))
+
+
+def test_find_entries_equals_indexing():
+    dense, lists = random_matrix((7, 40), 0), random_lists(7, 40, 13) // 2
+    numbers = np.where(dense, np.cumsum(dense != 0).reshape(dense.shape) - 1, -1)
+    out = np.empty_like(lists)
+    links.find_entries(*parts(dense)[:2], 40, lists, out)
+    np.testing.assert_array_equal(out, np.take_along_axis(numbers, lists, 1))
 
 
 @pytest.mark.parametrize("n", [1, 5, 40, 70])
@@ -74,4 +83,4 @@ def test_a_link_past_the_catalogue_is_refused():
     with pytest.raises(IndexError):
         links.add_product(*one, *far, np.zeros((1, 3), np.float32))
     with pytest.raises(IndexError):
-        links.add_unit_product(*one, *far, 1.0, np.zeros((1, 3), np.float32))
+        links.product(*one, *far, 3, *np.zeros((2, 3), np.int32), np.zeros(3, np.float32))

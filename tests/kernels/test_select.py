@@ -30,3 +30,20 @@ def test_mismatched_arrays_are_refused():
     scores, columns = np.zeros((2, 3), np.float32), np.array([0, 1, 3], np.int32)
     with pytest.raises(ValueError, match="priority"):
         select.best_columns(scores, columns[:2], np.empty((2, 1), np.int32))
+
+
+@pytest.mark.parametrize("width", [0, 5, 100, 3001])
+@pytest.mark.parametrize("n", [1, 40, 200])
+def test_best_places_and_unordered_best_equal_a_sort(width, n):
+    rng = np.random.default_rng(0)
+    scores = np.float32(rng.integers(-30, 30, (6, width)) + 0.5)
+    scores[rng.random(scores.shape) < 0.3] = -np.inf
+    priority = rng.integers(3, size=scores.shape, dtype=np.int32)
+    ordered, unordered = np.empty((2, 6, n), np.int32)
+    select.best_places(scores, priority, ordered)
+    select.unordered_best(scores, unordered)
+    for row, ties, found, any_order in zip(scores, priority, ordered, unordered, strict=True):
+        n_found = min(n, np.isfinite(row).sum())
+        padding = [-1] * (n - n_found)
+        assert list(found) == [*np.lexsort((-ties, -row))[:n_found], *padding]
+        assert sorted(any_order) == sorted([*np.argsort(-row, kind="stable")[:n_found], *padding])

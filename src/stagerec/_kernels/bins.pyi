@@ -1,12 +1,23 @@
 from ..core.arrays import Bytes, Codes, Floats
 
 def find_bins(values: Floats, edges: Floats, out: Bytes) -> None: ...
-def histogram(
-    first: Bytes, second: Bytes, basis: Floats, gradients: Floats, curvatures: Floats, out: Floats
-) -> None: ...
-def add_stages(
+def histograms(
     bins: Bytes,
-    terms: Floats,
+    pairs: Codes,
+    first_row: int,
+    basis: Floats,
+    gradients: Floats,
+    curvatures: Floats,
+    out: Floats,
+) -> None: ...
+def look_up(first: Bytes, second: Bytes, table: Floats, out: Floats) -> None: ...
+def add_stages(
+    inputs: Floats,
+    start: Floats,
+    chances: Floats,
+    log_chances: Floats,
+    n_terms: int,
+    edges: Floats,
     spaces: Codes,
     modes: Floats,
     slopes: Floats,

@@ -9,15 +9,20 @@ def add_product(
     right_values: Floats,
     out: Floats,
 ) -> None: ...
-def add_unit_product(
+def product(
     indptr: Codes,
     indices: Codes,
     values: Floats,
     right_indptr: Codes,
     right_indices: Codes,
     right_values: Floats,
-    length: float,
-    out: Floats,
+    n_columns: int,
+    out_indptr: Codes,
+    out_indices: Codes,
+    out_values: Floats,
+) -> None: ...
+def find_entries(
+    indptr: Codes, indices: Codes, n_columns: int, lists: Codes, out: Codes
 ) -> None: ...
 def strongest_products(
     indptr: Codes,

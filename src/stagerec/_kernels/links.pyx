@@ -3,13 +3,48 @@
 import numpy as np
 
 from libc.float cimport FLT_MIN
-from libc.math cimport sqrtf
-from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memcpy, memset
+from libc.stdint cimport uint64_t
+from libc.string cimport memset
+
+from stagerec._kernels.keys cimport column_of, key_of, move_largest_first
+from stagerec._kernels.vector cimport add_quadratic, prefetch
 
 cdef enum:
     VIEWS = 8  # weightings of one history that a pass over the links serves
-    SPARE = 16  # slots that take, in turn, what falls outside a list; this saves a branch
+    BATCH = 256  # links
+
+
+cdef struct Row:
+    const int *columns
+    const float *values
+    Py_ssize_t size
+
+
+cdef inline int read_row(const int[::1] indptr, const int[::1] indices, const float[::1] values,
+                         Py_ssize_t index, Py_ssize_t n_columns, Row *row) except -1 nogil:
+    """Check a sparse row in one vectorized pass, so that the loops over it need no checks."""
+    cdef Py_ssize_t start = indptr[index], stop = indptr[index + 1], k
+    cdef unsigned int last = 0
+    row.columns, row.values, row.size = NULL, NULL, max(stop - start, 0)
+    if not row.size:
+        return 0
+    row.columns, row.values = &indices[start], &values[start]
+    if stop <= min(indices.shape[0], values.shape[0]):
+        for k in range(row.size):
+            last = max(last, <unsigned int>row.columns[k])
+        if last < n_columns:
+            return 0
+    with gil:
+        raise IndexError("a sparse row reaches past its table")
+
+
+cdef inline int prefetch_row(const int[::1] indptr, const int[::1] indices, const float[::1] values,
+                             Py_ssize_t index) except -1 nogil:
+    cdef Py_ssize_t start = indptr[index], size = min(indptr[index + 1] - start, 128)
+    if size > 0:
+        prefetch(<const float *>&indices[start], size)
+        prefetch(&values[start], size)
+    return 0
 
 
 def add_product(
@@ -24,42 +59,47 @@ def add_product(
     """Add the product of two sparse matrices to `out`."""
     cdef Py_ssize_t row, j, k
     cdef float value
+    cdef float *sums
+    cdef Row right
     with nogil:
-        for row in range(indptr.shape[0] - 1):
+        for row in range(indptr.shape[0] - 1 if out.shape[1] else 0):
+            sums = &out[row, 0]
             for j in range(indptr[row], indptr[row + 1]):
                 value = values[j]
                 if value == 0:
                     continue
-                for k in range(right_indptr[indices[j]], right_indptr[indices[j] + 1]):
-                    out[row, right_indices[k]] += value * right_values[k]
+                read_row(right_indptr, right_indices, right_values, indices[j], out.shape[1],
+                         &right)
+                for k in range(right.size):
+                    sums[right.columns[k]] += value * right.values[k]
 
 
-def add_unit_product(
+def product(
     const int[::1] indptr,
     const int[::1] indices,
     const float[::1] values,
     const int[::1] right_indptr,
     const int[::1] right_indices,
     const float[::1] right_values,
-    float length,
-    float[:, ::1] out,
+    int n_columns,
+    int[::1] out_indptr,
+    int[::1] out_indices,
+    float[::1] out_values,
 ):
-    """As `add_product`, with each row of the product scaled to `length`."""
-    cdef float[::1] sums = np.zeros(out.shape[1], np.float32)
-    cdef int[::1] touched = np.empty(out.shape[1] + 1, np.int32)
-    cdef Py_ssize_t row, j, n_touched
-    cdef float squares, scale
+    """The product of two sparse matrices, with each row's columns in no order."""
+    cdef float[::1] sums = np.zeros(n_columns, np.float32)
+    cdef int[::1] touched = np.empty(n_columns + 1, np.int32)
+    cdef Py_ssize_t row, j, n_touched, n = 0
     with nogil:
+        out_indptr[0] = 0
         for row in range(indptr.shape[0] - 1):
             n_touched = multiply_row(indptr[row], indptr[row + 1], indices, values, right_indptr,
-                                     right_indices, right_values, sums, touched)
-            squares = 1e-30
+                                     right_indices, right_values, sums, &touched[0])
             for j in range(n_touched):
-                squares += sums[touched[j]] * sums[touched[j]]
-            scale = length / sqrtf(squares)
-            for j in range(n_touched):
-                out[row, touched[j]] += scale * sums[touched[j]]
+                out_indices[n + j], out_values[n + j] = touched[j], sums[touched[j]]
                 sums[touched[j]] = 0
+            n += n_touched
+            out_indptr[row + 1] = n
 
 
 cdef inline Py_ssize_t multiply_row(
@@ -70,21 +110,26 @@ cdef inline Py_ssize_t multiply_row(
     const int[::1] right_indptr,
     const int[::1] right_indices,
     const float[::1] right_values,
-    float[::1] sums,
-    int[::1] touched,
+    float[::1] out,
+    int *touched,
 ) except -1 nogil:
-    """Write one row of a product to `sums`, which were zero, and list its columns in `touched`."""
+    """Write one row of a product to `out`, which was zero, and list its columns in `touched`."""
     cdef Py_ssize_t j, k, n_touched = 0
     cdef int column
     cdef float value, before, after
+    cdef float *sums = &out[0]
+    cdef Row right
     for j in range(start, stop):
         value = values[j]
         if value == 0:
             continue
-        for k in range(right_indptr[indices[j]], right_indptr[indices[j] + 1]):
-            column = right_indices[k]
+        if j + 1 < stop:
+            prefetch_row(right_indptr, right_indices, right_values, indices[j + 1])
+        read_row(right_indptr, right_indices, right_values, indices[j], out.shape[0], &right)
+        for k in range(right.size):
+            column = right.columns[k]
             before = sums[column]
-            after = before + value * right_values[k]
+            after = before + value * right.values[k]
             sums[column] = after if after != 0 else FLT_MIN  # zero means "not yet listed"
             touched[n_touched] = column
             n_touched += before == 0
@@ -103,7 +148,7 @@ def strongest_products(
     int[:, ::1] columns,
     float[:, ::1] strengths,
 ):
-    """Each row's largest entries, but for column `skipped`, in a product of positive matrices.
+    """Each row's largest entries, but for column `skipped`, in a product of sparse matrices.
 
     They come in no order, followed by -1 in `columns`. Ties go to the lower column.
     """
@@ -111,48 +156,41 @@ def strongest_products(
     cdef int[::1] touched = np.empty(n_columns + 1, np.int32)
     cdef uint64_t[::1] keys = np.empty(n_columns + 1, np.uint64)
     cdef Py_ssize_t row, j, n_touched, n, wanted = columns.shape[1]
-    cdef int column
-    cdef uint32_t bits
+    cdef int own
     with nogil:
         for row in range(indptr.shape[0] - 1):
             n_touched = multiply_row(indptr[row], indptr[row + 1], indices, values, right_indptr,
-                                     right_indices, right_values, sums, touched)
-            # Positive floats order as their bits do, so one integer holds strength and tie-break.
-            n = 0
+                                     right_indices, right_values, sums, &touched[0])
+            n, own = 0, skipped[row]
             for j in range(n_touched):
-                column = touched[j]
-                memcpy(&bits, &sums[column], 4)
-                keys[n] = <uint64_t>bits << 32 | <uint32_t>~column
-                n += column != skipped[row]
-                sums[column] = 0
-            if n > wanted:
-                move_largest_first(&keys[0], n, wanted)
+                keys[n] = key_of(sums[touched[j]], touched[j])
+                n += touched[j] != own
+            move_largest_first(&keys[0], n, wanted)
             for j in range(wanted):
-                bits = <uint32_t>(keys[j] >> 32) if j < n else 0
-                columns[row, j] = ~<int><uint32_t>keys[j] if j < n else -1
-                memcpy(&strengths[row, j], &bits, 4)
+                columns[row, j] = column_of(keys[j]) if j < n else -1
+                strengths[row, j] = sums[column_of(keys[j])] if j < n else 0
+            for j in range(n_touched):
+                sums[touched[j]] = 0
 
 
-cdef void move_largest_first(uint64_t *keys, Py_ssize_t n, Py_ssize_t wanted) noexcept nogil:
-    """Quickselect on distinct keys, with a partition that does not branch."""
-    cdef Py_ssize_t low = 0, high = n - 1, middle, j
-    cdef uint64_t pivot, key, draw = 1
-    while low < high:
-        draw = draw * 6364136223846793005ULL + 1442695040888963407ULL
-        middle = low + <Py_ssize_t>((draw >> 32) * <uint64_t>(high - low) >> 32)
-        pivot, keys[middle] = keys[middle], keys[high]
-        middle = low
-        for j in range(low, high):
-            key = keys[j]
-            keys[j] = keys[middle]
-            keys[middle] = key
-            middle += key > pivot
-        keys[high] = keys[middle]
-        keys[middle] = pivot
-        if middle < wanted:
-            low = middle + 1
-        else:
-            high = middle - 1
+def find_entries(
+    const int[::1] indptr,
+    const int[::1] indices,
+    int n_columns,
+    const int[:, ::1] lists,
+    int[:, ::1] out,
+):
+    """For each row and each column in its list, the number of that entry, or -1 if it has none."""
+    cdef int[::1] entries = np.zeros(n_columns, np.int32)  # from 1
+    cdef Py_ssize_t row, j, s
+    with nogil:
+        for row in range(lists.shape[0]):
+            for j in range(indptr[row], indptr[row + 1]):
+                entries[indices[j]] = j + 1
+            for s in range(lists.shape[1]):
+                out[row, s] = entries[lists[row, s]] - 1
+            for j in range(indptr[row], indptr[row + 1]):
+                entries[indices[j]] = 0
 
 
 def linked_scores(
@@ -172,22 +210,20 @@ def linked_scores(
     The link leads from `indices[j]` to `lists[u, s]`, and a missing one adds nothing. There are at
     most 8 views, powers are 0, 1 or 2, and a list names no linked item twice.
     """
-    cdef Py_ssize_t width = lists.shape[1], n_views = views.shape[1], row, j, k, s, v
+    cdef Py_ssize_t width = lists.shape[1], n_views = views.shape[1], row, j, s, v
     if n_views > VIEWS or not all([0 <= powers[v] <= 2 for v in range(n_views)]):
         raise ValueError("too many views, or a power that is not 0, 1 or 2")
-    cdef int[::1] slots = np.zeros(n_items, np.int32)
-    cdef float[:, ::1] sums = np.empty((SPARE + width, VIEWS), np.float32)
+    cdef int[::1] places = np.zeros(n_items, np.int32)  # from 1
+    cdef float[:, ::1] sums = np.empty((1 + width, VIEWS), np.float32)
     cdef float[3][VIEWS] weights  # by power
-    cdef float[VIEWS] updated
-    cdef float *target
-    cdef float value, heaviest
-    cdef int slot
+    cdef float heaviest
+    cdef Row links
     memset(weights, 0, sizeof(weights))
     with nogil:
         for row in range(lists.shape[0]):
-            memset(&sums[0, 0], 0, (SPARE + width) * VIEWS * sizeof(float))
+            memset(&sums[0, 0], 0, (1 + width) * VIEWS * sizeof(float))
             for s in range(width):
-                slots[lists[row, s]] = SPARE + s
+                places[lists[row, s]] = 1 + s
             for j in range(indptr[row], indptr[row + 1]):
                 heaviest = 0
                 for v in range(n_views):
@@ -195,18 +231,30 @@ def linked_scores(
                     heaviest = max(heaviest, abs(views[j, v]))
                 if heaviest == 0:
                     continue
-                for k in range(link_indptr[indices[j]], link_indptr[indices[j] + 1]):
-                    slot, value = slots[link_indices[k]], link_values[k]
-                    target = &sums[0, 0] + VIEWS * max(slot, <int>(k & (SPARE - 1)))
-                    for v in range(VIEWS):
-                        updated[v] = target[v] + weights[0][v] + value * (
-                            weights[1][v] + value * weights[2][v])
-                    for v in range(VIEWS):
-                        target[v] = updated[v]
+                if j + 1 < indptr[row + 1]:
+                    prefetch_row(link_indptr, link_indices, link_values, indices[j + 1])
+                read_row(link_indptr, link_indices, link_values, indices[j], n_items, &links)
+                add_listed(links, &places[0], &weights[0][0], &sums[0, 0])
             for s in range(width):
-                slots[lists[row, s]] = 0
+                places[lists[row, s]] = 0
                 for v in range(n_views):
-                    out[v, row, s] = sums[SPARE + s, v]
+                    out[v, row, s] = sums[1 + s, v]
+
+
+cdef inline void add_listed(Row links, const int *places, const float *weights,
+                            float *sums) noexcept nogil:
+    """Most links lead outside the list, so those that do not are picked out first."""
+    cdef int[BATCH] hits
+    cdef Py_ssize_t start = 0, k, h, n_hits
+    while start < links.size:
+        n_hits = 0
+        for k in range(start, min(start + BATCH, links.size)):
+            hits[n_hits] = k
+            n_hits += places[links.columns[k]] != 0
+        for h in range(n_hits):
+            k = hits[h]
+            add_quadratic(weights, links.values[k], sums + VIEWS * places[links.columns[k]])
+        start += BATCH
 
 
 def profile_scores(

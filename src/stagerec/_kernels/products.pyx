@@ -5,10 +5,32 @@ import numpy as np
 from libc.math cimport sqrtf
 from libc.string cimport memcpy, memset
 
-from stagerec._kernels.vector cimport LANES, dot, load, prefetch, splat, store, vec
+from stagerec._kernels.vector cimport (
+    LANES, add_four, aligned, dot, four_dots, load, prefetch, splat, store,
+)
 
 cdef enum:
-    AHEAD = 3  # rows that are on their way from memory while one is multiplied
+    FIRST = 128  # floats of a row that are asked for
+    CACHED = 1 << 17  # floats that stay near the core from one pass to the next
+    AHEAD = 8  # entries between the row that is multiplied and the one that is asked of memory
+
+
+cdef inline int four_rows(const float[:, :] table, const int *indices, Py_ssize_t n,
+                          const float **rows) except -1 nogil:
+    """The rows at the first four of `n` indices. With fewer, the last is repeated."""
+    cdef Py_ssize_t r
+    for r in range(4):
+        rows[r] = &table[indices[min(r, n - 1)], 0]
+    return 0
+
+
+cdef inline int prefetch_rows(const float[:, :] table, const int *indices,
+                              Py_ssize_t n) except -1 nogil:
+    """Ask for the start of four later rows. The processor follows on within a row by itself."""
+    cdef Py_ssize_t r
+    for r in range(AHEAD, min(AHEAD + 4, n)):
+        prefetch(&table[indices[r], 0], min(table.shape[1], FIRST))
+    return 0
 
 
 def pair_products(
@@ -35,52 +57,43 @@ def sparse_product(
     float[:, ::1] out,
 ):
     """Add `matrix @ table` to `out`, for a sparse matrix whose `values` are ones if None."""
-    cdef Py_ssize_t row, j, k, c, stop, d = table.shape[1], whole = d // LANES
-    cdef const float *sources[4]
+    cdef Py_ssize_t row, j, r, stop, d = table.shape[1]
+    cdef const float *rows[4]
     cdef float[4] factors
-    cdef float *target
-    cdef vec a, b, g, h
     if out.shape[1] != d:
         raise ValueError("the tables differ in width")
     with nogil:
         for row in range(indptr.shape[0] - 1 if d else 0):
-            target, j, stop = &out[row, 0], indptr[row], indptr[row + 1]
-            while j < stop:  # four entries for each pass over the target
-                for k in range(4):
-                    sources[k] = &table[indices[min(j + k, stop - 1)], 0]
-                    factors[k] = 0 if j + k >= stop else 1 if values is None else values[j + k]
-                a, b = splat(factors[0]), splat(factors[1])
-                g, h = splat(factors[2]), splat(factors[3])
-                for k in range(whole):
-                    c = k * LANES
-                    store(target + c, load(target + c)
-                          + (a * load(sources[0] + c) + b * load(sources[1] + c))
-                          + (g * load(sources[2] + c) + h * load(sources[3] + c)))
-                for c in range(whole * LANES, d):
-                    target[c] += (factors[0] * sources[0][c] + factors[1] * sources[1][c]
-                                  + factors[2] * sources[2][c] + factors[3] * sources[3][c])
-                j += 4
+            stop = min(indptr[row + 1], indices.shape[0])
+            for j in range(indptr[row], stop, 4):
+                prefetch_rows(table, &indices[j], indices.shape[0] - j)
+                four_rows(table, &indices[j], stop - j, rows)
+                for r in range(4):
+                    factors[r] = 0 if j + r >= stop else 1 if values is None else values[j + r]
+                add_four(factors, rows, d, &out[row, 0])
 
 
 def list_products(
     const float[:, :, ::1] states,
-    const float[:, ::1] table,
+    const float[:, :] table,
     const int[:, ::1] lists,
     float[:, :, :] out,
 ):
-    """`out[v, u, s] = states[v, u] @ table[lists[u, s]]`."""
-    cdef Py_ssize_t row, s, v, d = table.shape[1]
-    cdef const float *item
-    if states.shape[2] != d:
-        raise ValueError("the factors differ in rank")
+    """`out[v, u, s] = states[v, u] @ table[lists[u, s]]`. The table may be a wider one's left."""
+    cdef Py_ssize_t row, s, v, r, d = table.shape[1], width = lists.shape[1]
+    cdef const float *rows[4]
+    cdef float[4] found
+    if states.shape[2] != d or (d > 1 and table.strides[1] != sizeof(float)):
+        raise ValueError("the factors differ in rank or in layout")
     with nogil:
         for row in range(lists.shape[0]):
-            for s in range(lists.shape[1]):
-                item = &table[lists[row, s], 0]
-                if s + AHEAD < lists.shape[1]:
-                    prefetch(&table[lists[row, s + AHEAD], 0], d)
+            for s in range(0, width, 4):
+                prefetch_rows(table, &lists[row, s], width - s)
+                four_rows(table, &lists[row, s], width - s, rows)
                 for v in range(states.shape[0]):
-                    out[v, row, s] = dot(&states[v, row, 0], item, d)
+                    four_dots(&states[v, row, 0], rows, d, found)
+                    for r in range(min(4, width - s)):
+                        out[v, row, s + r] = found[r]
 
 
 def conjugate_gradients(
@@ -95,32 +108,42 @@ def conjugate_gradients(
 
     The sums run over the row's entries, with y from `table`; c is the `confidence`.
     """
-    cdef Py_ssize_t row, j, c, _, d = table.shape[1]
+    cdef Py_ssize_t row, j, r, c, _, start, stop, d = table.shape[1]
     if out.shape[1] != d:
         raise ValueError("the tables differ in width")
-    cdef float[:, ::1] scratch = np.empty((3, d), np.float32)
-    cdef float *residual = &scratch[0, 0]
-    cdef float *direction = &scratch[1, 0]
-    cdef float *image = &scratch[2, 0]
+    cdef float[::1] scratch = np.empty(3 * d + 16, np.float32)
+    cdef float *residual = aligned(&scratch[0])
+    cdef float *direction = residual + d
+    cdef float *image = direction + d
     cdef float *x
-    cdef const float *y
+    cdef const float *rows[4]
+    cdef float[4] factors
     cdef float error, previous, step
     with nogil:
         for row in range(indptr.shape[0] - 1):
-            x = &out[row, 0]
+            x, start, stop = &out[row, 0], indptr[row], min(indptr[row + 1], indices.shape[0])
             for c in range(d):
                 x[c] = residual[c] = 0
-            for j in range(indptr[row], indptr[row + 1]):
-                add_multiple(1 + confidence, &table[indices[j], 0], residual, d)
+            for j in range(start, stop, 4):
+                prefetch_rows(table, &indices[j], indices.shape[0] - j)
+                four_rows(table, &indices[j], stop - j, rows)
+                for r in range(4):
+                    factors[r] = 1 + confidence if j + r < stop else 0
+                add_four(factors, rows, d, residual)
             memcpy(direction, residual, d * sizeof(float))
             error = dot(residual, residual, d)
             for _ in range(n_steps):
                 if error < 1e-20:
                     break
                 memcpy(image, direction, d * sizeof(float))
-                for j in range(indptr[row], indptr[row + 1]):
-                    y = &table[indices[j], 0]
-                    add_multiple(confidence * dot(y, direction, d), y, image, d)
+                for j in range(start, stop, 4):
+                    if (stop - start) * d > CACHED:
+                        prefetch_rows(table, &indices[j], stop - j)
+                    four_rows(table, &indices[j], stop - j, rows)
+                    four_dots(direction, rows, d, factors)
+                    for r in range(4):
+                        factors[r] *= confidence if j + r < stop else 0
+                    add_four(factors, rows, d, image)
                 step = error / dot(direction, image, d)
                 add_multiple(step, direction, x, d)
                 add_multiple(-step, image, residual, d)

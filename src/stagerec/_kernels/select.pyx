@@ -1,7 +1,13 @@
 """Choosing the best few columns in each row of scores."""
 
+import numpy as np
+
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
+from libc.stdint cimport uint64_t
+
+from stagerec._kernels.keys cimport column_of, key_of, move_largest_first
+from stagerec._kernels.vector cimport LANES, lanes_reaching, load, lowest_bit
 
 cdef enum:
     CHUNK = 32
@@ -111,3 +117,45 @@ def best_columns(const float[:, ::1] scores, const int[::1] priority, int[:, ::1
             size = select(&scores[row, 0], &priority[0], scores.shape[1], &out[row, 0], wanted)
             for place in range(size, wanted):
                 out[row, place] = -1
+
+
+def best_places(const float[:, ::1] scores, const int[:, ::1] priority, int[:, ::1] out):
+    """As `best_columns`, with a priority for each score."""
+    cdef Py_ssize_t row, place, size, n = scores.shape[1], wanted = out.shape[1]
+    if priority.shape[1] != n:
+        raise ValueError("expected one priority for each score")
+    with nogil:
+        for row in range(out.shape[0] if wanted else 0):
+            size = select(&scores[row, 0], &priority[row, 0], n, &out[row, 0], wanted) if n else 0
+            for place in range(size, wanted):
+                out[row, place] = -1
+
+
+def unordered_best(const float[:, ::1] scores, int[:, ::1] out):
+    """As `best_columns` without priorities, and faster, as the columns come in no order."""
+    cdef Py_ssize_t row, place, size, chunk, start, column
+    cdef Py_ssize_t n = scores.shape[1], wanted = out.shape[1]
+    cdef uint64_t[::1] room = np.empty(n + 1, np.uint64)
+    cdef uint64_t *keys = &room[0]
+    cdef const float *source
+    cdef float bar
+    cdef unsigned int hits
+    with nogil:
+        for row in range(out.shape[0]):
+            size = 0
+            if n:
+                source = &scores[row, 0]
+                bar = safe_floor(source, n, wanted)
+            for chunk in range(n // LANES):
+                start = chunk * LANES
+                hits = lanes_reaching(load(source + start), bar)
+                while hits:
+                    column = start + lowest_bit(hits)
+                    keys[size] = key_of(source[column], column)
+                    size, hits = size + 1, hits & (hits - 1)
+            for column in range(n // LANES * LANES, n):
+                keys[size] = key_of(source[column], column)
+                size += source[column] >= bar
+            move_largest_first(keys, size, wanted)
+            for place in range(wanted):
+                out[row, place] = column_of(keys[place]) if place < size else -1

@@ -53,6 +53,28 @@ INLINE float total(vec v) {
 #endif
 }
 
+/* A bit for each lane that is at least `bar`. */
+INLINE unsigned lanes_reaching(vec v, float bar) {
+#if LANES == 16
+    return _mm512_cmp_ps_mask(v, splat(bar), _CMP_GE_OQ);
+#elif LANES == 8
+    return _mm256_movemask_ps(_mm256_cmp_ps(v, splat(bar), _CMP_GE_OQ));
+#elif LANES == 4
+    return (v[0] >= bar) | (v[1] >= bar) << 1 | (v[2] >= bar) << 2 | (v[3] >= bar) << 3;
+#else
+    return v >= bar;
+#endif
+}
+
+/* The place of the lowest bit that is set, in a result of `lanes_reaching`. */
+INLINE int lowest_bit(unsigned bits) {
+#if LANES == 1
+    return 0;
+#else
+    return __builtin_ctz(bits);
+#endif
+}
+
 /* 1 / sqrt(max(v, floor)) in each lane. */
 INLINE vec inverse_root(vec v, vec floor) {
     float x[LANES], low[LANES];
@@ -63,6 +85,18 @@ INLINE vec inverse_root(vec v, vec floor) {
     return load(x);
 }
 
+/* max(0, 1 - slope |v - mode|) in each lane. */
+INLINE vec triangle(vec v, float mode, float slope) {
+    float x[LANES];
+    store(x, v);
+#pragma omp simd
+    for (int l = 0; l < LANES; l++) {
+        float height = 1 - slope * fabsf(x[l] - mode);
+        x[l] = height > 0 ? height : 0;
+    }
+    return load(x);
+}
+
 INLINE float dot(const float *a, const float *b, ptrdiff_t n) {
     vec sums = splat(0);
     ptrdiff_t j = 0;
@@ -70,6 +104,34 @@ INLINE float dot(const float *a, const float *b, ptrdiff_t n) {
     float sum = total(sums);
     for (; j < n; j++) sum += a[j] * b[j];
     return sum;
+}
+
+/* sums += c[0] + c[1] x + c[2] x^2, for eight polynomials side by side. */
+INLINE void add_quadratic(const float *c, float x, float *sums) {
+#pragma omp simd
+    for (int l = 0; l < 8; l++) sums[l] += c[l] + x * (c[8 + l] + x * c[16 + l]);
+}
+
+/* out[r] = a . rows[r] for four rows. Their sums are independent, so none waits for another. */
+INLINE void four_dots(const float *a, const float *const *rows, ptrdiff_t n, float *out) {
+    vec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+    ptrdiff_t whole = n / LANES * LANES;
+    for (ptrdiff_t j = 0; j < whole; j += LANES)
+        for (int r = 0; r < 4; r++) sums[r] += load(a + j) * load(rows[r] + j);
+    for (int r = 0; r < 4; r++) out[r] = total(sums[r]);
+    for (ptrdiff_t j = whole; j < n; j++)
+        for (int r = 0; r < 4; r++) out[r] += a[j] * rows[r][j];
+}
+
+/* target += sum of factors[r] * rows[r] for four rows, in one pass over the target. */
+INLINE void add_four(const float *factors, const float *const *rows, ptrdiff_t n, float *target) {
+    const float a = factors[0], b = factors[1], c = factors[2], d = factors[3];
+    const float *p = rows[0], *q = rows[1], *r = rows[2], *s = rows[3];
+    ptrdiff_t j = 0;
+    for (; j + LANES <= n; j += LANES)
+        store(target + j, load(target + j) + (a * load(p + j) + b * load(q + j))
+                                           + (c * load(r + j) + d * load(s + j)));
+    for (; j < n; j++) target[j] += (a * p[j] + b * q[j]) + (c * r[j] + d * s[j]);
 }
 
 /* exp(x) for x <= 0, to a relative 1e-5, in a form that compilers vectorize. NaN counts as -40. */
@@ -85,6 +147,16 @@ INLINE float decay(float x) {
     memcpy(&power, &bits, 4);
     return power * (1.0f + f * (0.69314718f + f * (0.24022265f + f * (0.05550327f
                  + f * (0.00966636f + f * 0.00134004f)))));
+}
+
+/* odds = exp(scores - their maximum). Returns their sum. */
+INLINE float relative_odds(const float *scores, ptrdiff_t n, float *odds) {
+    float top = scores[0], sum = 0;
+#pragma omp simd reduction(max : top)
+    for (ptrdiff_t j = 0; j < n; j++) top = scores[j] > top ? scores[j] : top;
+#pragma omp simd reduction(+ : sum)
+    for (ptrdiff_t j = 0; j < n; j++) sum += odds[j] = decay(scores[j] - top);
+    return sum;
 }
 
 INLINE void tile_of(int n, const float *a, ptrdiff_t lda, const float *b, ptrdiff_t ldb,

@@ -9,9 +9,16 @@ cdef extern from "vector.h" nogil:
     float *aligned(float *p)
     void prefetch(const float *p, Py_ssize_t n)
     float total(vec v)
+    unsigned int lanes_reaching(vec v, float bar)
+    int lowest_bit(unsigned int bits)
     vec inverse_root(vec v, vec floor)
+    vec triangle(vec v, float mode, float slope)
     float dot(const float *a, const float *b, Py_ssize_t n)
+    void add_quadratic(const float *c, float x, float *sums)
+    void four_dots(const float *a, const float **rows, Py_ssize_t n, float *out)
+    void add_four(const float *factors, const float **rows, Py_ssize_t n, float *target)
     float decay(float x)
+    float relative_odds(const float *scores, Py_ssize_t n, float *odds)
     void tile(Py_ssize_t n, const float *a, Py_ssize_t lda, const float *b, Py_ssize_t ldb,
               Py_ssize_t depth, float *c, Py_ssize_t ldc, bint add)
 

@@ -10,7 +10,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from .arrays import Codes, Doubles, Floats, Subset
+from .arrays import Codes, Doubles, Floats, Mask, Positions, Subset
 from .dataset import Audiences, Batch, Histories
 from .records import Record, stored, stored_fields
 from .rows import ITEM, SIDE_NAMES, Rows
@@ -117,6 +117,12 @@ class Predictor(Part):
         run(fill, even_ranges(len(pairs), PAIRS_PER_TASK))
         return scores
 
+    def predict_listed(self, users: UserStates, rows: Codes, lists: Codes) -> Floats:
+        """Each of these users against a list of their own. Item 0 gets 0."""
+        filled, scores = lists > 0, np.zeros(lists.shape, np.float32)
+        scores[filled] = self.predict_all(users, Pairs(rows.repeat(filled.sum(1)), lists[filled]))
+        return scores
+
     def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
         """These users against every item. Override it if there is a faster way."""
         items = np.arange(n_items, dtype=np.int32)
@@ -135,8 +141,21 @@ class Choice(Protocol):
     def candidates(self) -> Rows | None:
         """Each user's candidates, if the request names any. Other items need no score."""
 
+    @property
+    def few_candidates(self) -> Codes | None:
+        """The candidates as lists, if they are so few that they are best scored one by one."""
+
+    def take(self, rows: Positions) -> "Choice":
+        """The choice of some of the users."""
+
+    def allows(self, lists: Codes) -> Mask:
+        """Which of the listed items their users may be given."""
+
     def best(self, scores: Floats, n: int) -> Codes:
         """Each row's `n` best allowed items, then -1. Sets the other items' scores to -inf."""
+
+    def best_listed(self, lists: Codes, scores: Floats, n: int) -> tuple[Codes, Floats]:
+        """`best` among the items of ascending lists, and their scores."""
 
 
 class Ranker(Part):
@@ -153,6 +172,10 @@ class Ranker(Part):
         scores = self.score_items(histories, users)
         items = choice.best(scores, n)
         return items, np.take_along_axis(scores, items, 1)
+
+    def batch_size(self, n_items: int, n_scored: int) -> int:
+        """How many users `rank` should get at once, if each needs a score for `n_scored` items."""
+        return rows_at_a_time(n_items)
 
     def seen(self, histories: Histories) -> Rows:
         """The items that these users' lists leave out."""
@@ -177,6 +200,11 @@ class Ranker(Part):
     def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
         """A row for each history."""
         raise ValueError(f"{type(self).__name__} has no vectors")
+
+
+def rows_at_a_time(width: int) -> int:
+    """About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them."""
+    return max(min(2**20 // width, 4096), min(64, 2**24 // width), 1)
 
 
 def check_finite(scores: Floats, source: object) -> None:

@@ -14,10 +14,13 @@ def aligned_zeros(n_rows: int, width: int) -> Floats:
     return room[start : start + n_rows * width].reshape(n_rows, width)
 
 
+def whole_vectors(width: int) -> int:
+    return -(-width // WIDEST) * WIDEST
+
+
 def padded(table: Floats | Doubles, spare: int = 0) -> Floats:
     """A copy whose rows fill whole cache lines, with at least `spare` added columns of zeros."""
     n, d = table.shape
-    width = -(-(d + spare) // WIDEST) * WIDEST
-    out = aligned_zeros(n, width)
+    out = aligned_zeros(n, whole_vectors(d + spare))
     out[:, :d] = table
     return out

@@ -71,6 +71,11 @@ class Rows(Record, saved_as="rows"):
     def empty(cls, n_rows: int, n_columns: int) -> Self:
         return cls.from_matrix(sparse.csr_array((n_rows, n_columns)))
 
+    @classmethod
+    def identity(cls, n: int) -> Self:
+        numbers = np.arange(n + 1, dtype=np.int32)
+        return cls(numbers, numbers[:-1], np.ones(n, np.float32), n)
+
     def __len__(self) -> int:
         return len(self.indptr) - 1
 

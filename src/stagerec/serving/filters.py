@@ -3,17 +3,19 @@
 import logging
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from .._kernels import select
-from ..core.arrays import Array, Codes, Floats, Positions, as_codes
+from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_codes
 from ..core.checks import ColumnLike
 from ..core.columns import Frame, frame_columns, is_frame
 from ..core.events import Events
 from ..core.ids import IdIndex, as_ids
+from ..core.lists import as_lists, holds
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
 
@@ -28,8 +30,7 @@ class ItemSets:
         if isinstance(given, Events):
             given = given.to_frame()
         elif isinstance(given, Mapping):
-            pairs = [(user, item) for user in given for item in as_ids(given[user], "item id")]
-            given = pd.DataFrame(pairs, columns=["user", "item"], dtype=object)
+            given = _as_pairs(given)
         if is_frame(given):
             columns = frame_columns(given, user=None, item=None)
             owners, rows = IdIndex.factorize(columns["user"], "user id")
@@ -48,8 +49,20 @@ class ItemSets:
         sets = sparse.csr_array(entries, (n_sets + 1, schema.shape[ITEM]))
         self._sets = Rows(as_codes(sets.indptr), as_codes(sets.indices), sets.data, sets.shape[1])
 
+    @property
+    def largest(self) -> int:
+        return int(self._sets.counts.max())
+
     def of(self, positions: Positions) -> Rows:
         return self._sets.take(self._set_of[positions])
+
+
+def _as_pairs(sets: Mapping[Hashable, ColumnLike]) -> pd.DataFrame:
+    # A list's ids are checked below, all at once.
+    items = [own if isinstance(own, list) else as_ids(own, "item id") for own in sets.values()]
+    users = np.fromiter(sets, object, len(sets)).repeat([len(own) for own in items])
+    columns = {"user": users, "item": np.fromiter(chain.from_iterable(items), object, len(users))}
+    return pd.DataFrame(columns, dtype=object)
 
 
 @dataclass(frozen=True)
@@ -64,6 +77,32 @@ class Filter:
     @property
     def n_items(self) -> int:
         return len(self.item_counts)
+
+    @property
+    def few_candidates(self) -> Codes | None:
+        if self.candidates is None or not are_few(self.candidates.counts.max(), self.n_items):
+            return None
+        return as_lists(self.candidates)
+
+    def take(self, rows: Positions) -> "Filter":
+        candidates = None if self.candidates is None else self.candidates.take(rows)
+        excluded = tuple(items.take(rows) for items in self.excluded)
+        return replace(self, candidates=candidates, excluded=excluded)
+
+    def allows(self, lists: Codes) -> Mask:
+        allowed = (lists > 0) & ~np.isin(lists, self.forgotten)
+        if self.candidates is not None:
+            allowed &= holds(self.candidates, lists)
+        for rows in self.excluded:
+            allowed &= ~holds(rows, lists)
+        return allowed
+
+    def best_listed(self, lists: Codes, scores: Floats, n: int) -> tuple[Codes, Floats]:
+        scores = np.where(self.allows(lists), scores, np.float32(-np.inf))
+        places = np.empty((len(lists), min(n, self.n_items)), np.int32)
+        select.best_places(scores, self.item_counts[lists], places)
+        items = np.where(places >= 0, np.take_along_axis(lists, places, 1), -1)
+        return items, np.take_along_axis(scores, places, 1)
 
     def without(self, items: Rows) -> "Filter":
         return replace(self, excluded=(*self.excluded, items))
@@ -80,6 +119,11 @@ class Filter:
         items = np.empty((len(scores), min(n, self.n_items)), np.int32)
         select.best_columns(scores, self.item_counts, items)
         return items
+
+
+def are_few(n_candidates: int, n_items: int) -> bool:
+    """One product with all items costs about as much as with an eighth of them, one by one."""
+    return 8 * n_candidates <= n_items
 
 
 def one_each(items: Codes, n_items: int) -> Rows:

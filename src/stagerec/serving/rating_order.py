@@ -3,8 +3,9 @@
 import numpy as np
 
 from ..core.arrays import Codes, Floats, Mask
-from ..core.contract import Choice, Pairs, Predictor, Ranker, UserStates, check_finite
+from ..core.contract import Choice, Predictor, Ranker, UserStates, check_finite, rows_at_a_time
 from ..core.dataset import Histories
+from ..core.lists import as_lists
 from ..core.records import stored, stored_input
 
 ENOUGH_RATINGS = 5  # for an item's prediction to be trusted at the top of a catalogue
@@ -27,17 +28,18 @@ class RatingOrder(Ranker):
     def rank(
         self, histories: Histories, users: UserStates, choice: Choice, n: int
     ) -> tuple[Codes, Floats]:
-        if (candidates := choice.candidates) is None:
-            scores = self.predictor.predict_block(users, histories.codes, choice.n_items)
-            scores = np.require(scores, np.float32, ["C", "W", "O"])
+        if choice.candidates is not None:
+            lists = as_lists(choice.candidates)
+            scores = self.predictor.predict_listed(users, histories.codes, lists)
             check_finite(scores, self.predictor)
-            usual = scores.mean(axis=1, keepdims=True, where=self.trusted)
-            np.minimum(scores, usual, out=scores, where=~self.trusted)
-        else:
-            rows, items = candidates.owners(), candidates.indices
-            predictions = self.predictor.predict_all(users, Pairs(histories.codes[rows], items))
-            check_finite(predictions, self.predictor)
-            scores = np.zeros((len(histories), choice.n_items), np.float32)
-            scores[rows, items] = predictions
+            return choice.best_listed(lists, scores, n)
+        scores = self.predictor.predict_block(users, histories.codes, choice.n_items)
+        scores = np.require(scores, np.float32, ["C", "W", "O"])
+        check_finite(scores, self.predictor)
+        usual = scores.mean(axis=1, keepdims=True, where=self.trusted)
+        np.minimum(scores, usual, out=scores, where=~self.trusted)
         items = choice.best(scores, n)
         return items, np.take_along_axis(scores, items, 1)
+
+    def batch_size(self, n_items: int, n_scored: int) -> int:
+        return rows_at_a_time(n_scored)

@@ -1,7 +1,7 @@
 """The best few items for each user, in blocks of users so that memory stays bounded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -9,12 +9,12 @@ import pandas as pd
 
 from ..core.arrays import Array, Codes, Floats, Mask, Positions
 from ..core.checks import ColumnLike, check_counts, check_memory
-from ..core.contract import Pairs, Ranker
+from ..core.contract import Pairs, Ranker, rows_at_a_time
 from ..core.ids import as_ids
 from ..core.rows import ITEM, USER
 from ..core.threads import even_ranges, run
 from .controls import Controls
-from .filters import Filter, ItemSets, ItemsLike, one_each
+from .filters import Filter, ItemSets, ItemsLike, are_few, one_each
 from .rating_order import RatingOrder
 from .state import ModelState
 
@@ -46,7 +46,7 @@ def recommend(
     """Columns user, item, rank, score and, if the model predicts ratings, predicted_rating."""
     schema = state.schema
     labels = schema.users.labels if users is None else as_ids(users, "user id")
-    codes, filters = schema.encode(USER, labels), _filters(state, labels, request)
+    codes, filters = schema.encode(USER, labels), _Filters(state, labels, request)
     ranker = ranker.listing_seen() if include_seen else ranker
 
     def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
@@ -54,7 +54,11 @@ def recommend(
         choice = filters(rows) if include_seen else filters(rows).without(ranker.seen(histories))
         return ranker.rank(histories, state.users, choice, n)
 
-    rows, items, ranks, scores = _listed(state, rank, codes, request)
+    n_items = schema.shape[ITEM]
+    size = ranker.batch_size(n_items, filters.n_scored)
+    if not (request.controls.is_idle and request.min_rating is None):  # these may look at all items
+        size = min(size, rows_at_a_time(n_items))
+    rows, items, ranks, scores = _listed(state, rank, codes, request, size)
     frame = pd.DataFrame(
         {"user": labels[rows], "item": schema.decode(ITEM, items), "rank": ranks}, copy=False
     )
@@ -74,37 +78,51 @@ def similar_items(
 ) -> pd.DataFrame:
     """Columns item, similar_item, rank and similarity."""
     labels = as_ids(items, "item id")
-    codes, filters = state.schema.encode_known(ITEM, labels), _filters(state, labels, request)
+    codes, filters = state.schema.encode_known(ITEM, labels), _Filters(state, labels, request)
 
     def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
         scores = ranker.similarities(codes[rows])
         best = filters(rows).without(one_each(codes[rows], scores.shape[1])).best(scores, n)
         return best, np.take_along_axis(scores, best, 1)
 
-    rows, similar, ranks, scores = _listed(state, rank, np.zeros_like(codes), request)
+    size = rows_at_a_time(state.schema.shape[ITEM])
+    rows, similar, ranks, scores = _listed(state, rank, np.zeros_like(codes), request, size)
     if request.controls.reorders:
-        for block in even_ranges(len(codes), _block_size(state)):
+        for block in even_ranges(len(codes), size):
             own = slice(*np.searchsorted(rows, [block.start, block.stop]))
             scores[own] = ranker.similarities(codes[block])[rows[own] - block.start, similar[own]]
     columns = {"item": labels[rows], "similar_item": state.schema.decode(ITEM, similar)}
     return pd.DataFrame(columns | {"rank": ranks, "similarity": scores.astype(np.float64)})
 
 
-def _filters(state: ModelState, labels: Array, request: Request) -> Callable[[Positions], Filter]:
-    """The filter for some positions among `labels`."""
-    allowed, banned = (
-        None if given is None else ItemSets(state.schema, labels, given, what)
-        for what, given in (("candidates", request.candidates), ("exclude", request.exclude))
-    )
-    return lambda rows: Filter(
-        state.item_counts,
-        state.schema.forgotten(ITEM),
-        allowed.of(rows) if allowed else None,
-        (banned.of(rows),) if banned else (),
-    )
+class _Filters:
+    """A request's `Filter`, for any positions among its users or items."""
+
+    def __init__(self, state: ModelState, labels: Array, request: Request) -> None:
+        self.everything = Filter(state.item_counts, state.schema.forgotten(ITEM))
+        self.allowed, self.banned = (
+            None if given is None else ItemSets(state.schema, labels, given, what)
+            for what, given in (("candidates", request.candidates), ("exclude", request.exclude))
+        )
+
+    def __call__(self, rows: Positions) -> Filter:
+        choice = replace(
+            self.everything, candidates=self.allowed.of(rows) if self.allowed else None
+        )
+        return choice.without(self.banned.of(rows)) if self.banned else choice
+
+    @property
+    def n_scored(self) -> int:
+        """The items that need a score, for one user."""
+        n_items = self.everything.n_items
+        if self.allowed and are_few(self.allowed.largest, n_items):
+            return max(self.allowed.largest, 1)
+        return n_items
 
 
-def _listed(state: ModelState, rank: Rank, users: Codes, request: Request) -> list[Array]:
+def _listed(
+    state: ModelState, rank: Rank, users: Codes, request: Request, size: int
+) -> list[Array]:
     """For each listed item: the number of its list, its code, its rank and its score."""
     check_counts(n=request.n)
     n_items, floor = state.schema.shape[ITEM], _floor(state, request.min_rating)
@@ -133,7 +151,7 @@ def _listed(state: ModelState, rank: Rank, users: Codes, request: Request) -> li
         return [rows[within], items[within, places], places + 1, scores[within, places]]
 
     nothing = [np.zeros(0, dtype) for dtype in (np.intp, np.int32, np.intp, np.float32)]
-    blocks = run(list_block, even_ranges(len(users), _block_size(state)))
+    blocks = run(list_block, even_ranges(len(users), size))
     return [np.concatenate(column) for column in zip(nothing, *blocks, strict=True)]
 
 
@@ -148,9 +166,3 @@ def _floor(state: ModelState, min_rating: float | None) -> float | None:
         raise ValueError(f"min_rating must be a number up to {scale.high:g}, got {min_rating!r}")
     # Predictions are clipped to the scale, so all of them reach its lowest rating.
     return float(scale.standardize(min_rating)) + ROUNDING if min_rating > scale.low else None
-
-
-def _block_size(state: ModelState) -> int:
-    """About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them."""
-    n_items = state.schema.shape[ITEM]
-    return max(2**20 // n_items, min(64, 2**24 // n_items), 1)

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels import bins as kernel
-from ...core.arrays import Bytes, Floats, as_floats
+from ...core.arrays import Bytes, Codes, Floats, as_floats
+from ...core.padding import aligned_zeros
+from ...core.threads import even_ranges, run
 from ..losses import Loss
 from .loss import Lists
 from .weights import N_BINS
+
+LISTS_PER_TASK, N_TASKS = 1500, 4
+
+Feature = tuple[int, int, int, int]  # two spaces, and a triangle in each
 
 # The mode and the slope of each triangle, in bins. The last is flat: its space plays no part.
 TRIANGLES = as_floats(
@@ -21,46 +27,71 @@ HEIGHTS = as_floats(np.maximum(1 - SLOPES * np.abs(np.arange(N_BINS) - MODES), 0
 
 
 class ListLoss(Loss):
-    """The loss of `Lists` as stages are added. The lists from `n_training` on only measure them."""
+    """The loss of `Lists` as stages are added. The lists from `n_training` on only measure them.
 
-    def __init__(self, lists: Lists, basis: Floats, scores: Floats, n_training: int) -> None:
-        self.lists, self.basis, self.scores = lists, basis, scores.copy()
-        self.n_training_rows = int(lists.lengths[:n_training].sum())
-        self.validation_hits = lists.hits >= self.n_training_rows
-        self._update()
+    `columns` is the basis, (terms, rows). `basis` has its training rows, padded to whole vectors.
+    """
+
+    def __init__(
+        self, lists: Lists, columns: Floats, basis: Floats, scores: Floats, n_training: int
+    ) -> None:
+        self.lists, self.columns, self.basis, self.n_training = lists, columns, basis, n_training
+        self.logits, self.found = scores + lists.offsets, lists.evaluate(scores)
+        self.validation_gain = max(float(lists.gains[lists.starts[n_training] :].sum()), 1e-30)
 
     def step(self, feature: Floats, column: int, beta: float) -> None:
-        self.scores += np.float32(beta) * feature * self.basis[:, column]
-        self._update()
+        def update(some: slice) -> None:
+            rows = slice(self.lists.starts[some.start], self.lists.starts[some.stop])
+            self.logits[rows] += np.float32(beta) * feature[rows] * self.columns[column, rows]
+            self.lists.update(self.logits, some, self.found)
+
+        run(update, even_ranges(len(self.lists.lengths), LISTS_PER_TASK))
 
     def validation_error(self) -> float:
-        return self.error
-
-    def _update(self) -> None:
-        chances = self.lists.chances(self.scores)
-        self.gradients, self.curvatures = self.lists.derivatives(chances)
-        losses, gains = self.lists.losses(chances), self.lists.gains[self.lists.hits]
-        total = max(float(gains[self.validation_hits].sum()), 1e-30)
-        self.error = float(losses[self.validation_hits].sum() / total)
+        losses = self.found.losses[self.n_training :]
+        return float(losses.sum(dtype=np.float64)) / self.validation_gain
 
 
 @dataclass(frozen=True)
 class TrianglePairs:
-    """Every product of a triangle in one space and one in another, scored by one histogram."""
+    """For some pairs of spaces, every product of a triangle in one and a triangle in the other.
 
-    first: Bytes
-    second: Bytes
+    One histogram scores all products of a pair. `bins` is (spaces, rows).
+    """
+
+    bins: Bytes
+    pairs: Codes
+
+    def name(self, k: int) -> Feature:
+        pair, a, b = np.unravel_index(k, (len(self.pairs), len(HEIGHTS), len(HEIGHTS)))
+        return int(self.pairs[pair, 0]), int(self.pairs[pair, 1]), int(a), int(b)
 
     def sums(self, loss: Loss) -> tuple[Floats, Floats]:
         assert isinstance(loss, ListLoss)
-        n_basis, rows = loss.basis.shape[1], slice(loss.n_training_rows)
-        cells = np.zeros((N_BINS, N_BINS, 2, n_basis), np.float32)
-        derivatives = loss.gradients, loss.curvatures
-        kernel.histogram(self.first[rows], self.second, loss.basis, *derivatives, cells)
-        numerators = HEIGHTS @ np.tensordot(HEIGHTS, cells[:, :, 0], 1)
-        denominators = HEIGHTS**2 @ np.tensordot(HEIGHTS**2, cells[:, :, 1], 1)
-        return numerators.reshape(-1, n_basis), denominators.reshape(-1, n_basis)
+        n_basis, (n_rows, width) = len(loss.columns), loss.basis.shape
+
+        def histograms(rows: slice) -> Floats:
+            out = aligned_zeros(len(self.pairs) * N_BINS**2 * 2, width)
+            out = out.reshape(len(self.pairs), N_BINS**2, 2, width)
+            derivatives = loss.found.gradients[rows], loss.found.curvatures[rows]
+            kernel.histograms(
+                self.bins, self.pairs, rows.start, loss.basis[rows], *derivatives, out
+            )
+            return out
+
+        cells = np.sum(run(histograms, even_ranges(n_rows, -(-n_rows // N_TASKS))), axis=0)
+        cells = cells.reshape(len(self.pairs), N_BINS, N_BINS, 2, width)[..., :n_basis]
+
+        def weighted(heights: Floats, table: Floats) -> Floats:
+            by_second = (heights @ table).reshape(len(table), N_BINS, -1)
+            return as_floats(heights @ by_second).reshape(-1, n_basis)
+
+        return weighted(HEIGHTS, cells[..., 0, :]), weighted(HEIGHTS**2, cells[..., 1, :])
 
     def feature(self, k: int) -> Floats:
-        a, b = divmod(k, len(HEIGHTS))
-        return as_floats(HEIGHTS[a].take(self.first) * HEIGHTS[b].take(self.second))
+        first, second, a, b = self.name(k)
+        heights = np.empty(self.bins.shape[1], np.float32)
+        kernel.look_up(
+            self.bins[first], self.bins[second], np.outer(HEIGHTS[a], HEIGHTS[b]), heights
+        )
+        return heights

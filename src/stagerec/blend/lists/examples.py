@@ -1,18 +1,17 @@
 """Shortlists with known answers, from members that have not seen those answers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ...core.arrays import Codes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.contract import Part, with_inputs
+from ...core.lists import values_at
 from ...core.rows import Rows
 from ...core.tables import Table
 from ...core.threads import even_ranges, run
 from ...members.ranking.base import left_out
 from ...members.ranking.history import PickHistories
-from ...members.ranking.products import own_values
 from .holdout import ListFold
 from .inputs import Inputs, Shortlister
 from .loss import Lists
@@ -38,23 +37,18 @@ class Examples:
     users: Codes
     has_history: Mask
 
-    @cached_property
+    @property
     def terms(self) -> Floats:
-        """(rows, terms)."""
-        return as_floats(self.values[: self.n_terms].T)
+        """(terms, rows)."""
+        return self.values[: self.n_terms]
 
     @classmethod
     def joined(cls, parts: list["Examples"]) -> "Examples":
-        lists = Lists(
-            np.concatenate([part.lists.lengths for part in parts]),
-            np.concatenate([part.lists.gains for part in parts]),
-            np.concatenate([part.lists.offsets for part in parts]),
-        )
         return cls(
             parts[0].names,
             parts[0].n_terms,
             np.concatenate([part.values for part in parts], axis=1),
-            lists,
+            Lists.joined([part.lists for part in parts]),
             np.concatenate([part.users for part in parts]),
             np.concatenate([part.has_history for part in parts]),
         )
@@ -78,6 +72,7 @@ def collect(
 ) -> list[Examples]:
     """Put a fold's questions to members that were fitted to its training data."""
     seed = int(rng.integers(2**31))
+    catalogue = shortlister.catalogue.without(never_picked)
 
     def answer(block: slice) -> Examples:
         questions = fold.questions[block]
@@ -86,9 +81,7 @@ def collect(
         for part in with_inputs(shortlister):
             users[part] = part.encode_users(histories, users)
         picks = PickHistories(histories, users)
-        scores = shortlister.first_scores(picks)
-        scores[:, never_picked] = -np.inf  # they cannot be an answer, so they teach nothing
-        lists = shortlister.draw(scores, left_out(earlier, repeats))
+        lists = shortlister.draw(shortlister.votes(picks), left_out(earlier, repeats), catalogue)
         inputs, gains = shortlister.measure(picks, lists), _gains(answers, lists)
         kept, offsets = _sample(inputs, gains, np.random.default_rng([seed, block.start]))
         useful = kept.any(axis=1)
@@ -99,8 +92,7 @@ def collect(
             inputs.names, inputs.n_terms, values, sampled, questions.users[useful], has_history
         )
 
-    size = int(np.clip(2**22 // fold.whole.log.n_columns, 8, 64))
-    return run(answer, even_ranges(len(fold.questions), size) or [slice(0, 0)])
+    return run(answer, even_ranges(len(fold.questions), shortlister.batch_size) or [slice(0, 0)])
 
 
 def _gains(answers: Rows, lists: Codes) -> Floats:
@@ -108,9 +100,7 @@ def _gains(answers: Rows, lists: Codes) -> Floats:
     distinct = Rows.from_matrix(answers.matrix().copy())
     distinct = distinct.with_values(np.minimum(distinct.values, 1))
     totals = np.maximum(distinct.sums(distinct.values), 1)
-    return as_floats(
-        own_values(distinct, distinct.values[:, None], lists)[0] / np.sqrt(totals)[:, None]
-    )
+    return as_floats(values_at(distinct, distinct.values, lists) / np.sqrt(totals)[:, None])
 
 
 def _sample(inputs: Inputs, gains: Floats, rng: np.random.Generator) -> tuple[Mask, Floats]:

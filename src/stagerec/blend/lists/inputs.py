@@ -1,10 +1,10 @@
 """What the blend sees of a batch of users: a shortlist each, and the members' view of it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..._kernels import select
 from ...core.arrays import Codes, Floats, Mask, as_floats
 from ...core.contract import Part
 from ...core.records import stored, stored_input
@@ -13,6 +13,8 @@ from ...members.ranking.base import RankingPart, Signals
 from ...members.ranking.content import ItemContent
 from ...members.ranking.history import PickHistories
 from ...members.ranking.spectral import Spectrum
+from ...members.ranking.votes import Votes
+from .shortlists import Catalogue
 
 LINEAR = " (linear)"
 
@@ -44,6 +46,8 @@ class Shortlister(Part, saved_as="shortlister"):
     length : int
     n_new : int
         Further places, kept for items that nobody has picked and that have features.
+    n_head : int
+        The size of the `Catalogue.head`, which a catalogue has if it is over twice as large.
     squash : float
         A score s gives the terms `asinh(squash * s / mean |s|)` and `s / std s`, over its list.
     """
@@ -52,6 +56,7 @@ class Shortlister(Part, saved_as="shortlister"):
     members: tuple[RankingPart, ...] = stored_input("members")
     length: int = stored("length")
     n_new: int = stored("n_new", default=64)
+    n_head: int = stored("n_head", default=2**15)
     squash: float = stored("squash", default=2.0)
 
     @property
@@ -69,30 +74,28 @@ class Shortlister(Part, saved_as="shortlister"):
         """The member that has a vector for each item."""
         return next((member for member in self.members if isinstance(member, Spectrum)), None)
 
-    def first_scores(self, picks: PickHistories) -> Floats:
-        """The sum of the cheap scores of every item."""
-        scores = np.zeros((len(picks), picks.rows.n_columns), np.float32)
-        for member in self.members:
-            member.nominate(picks, scores)
-        return scores
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue.of(self.counts, self._is_new, self.n_head)
 
-    def draw(self, scores: Floats, seen: Rows) -> Codes:
-        """The best unseen items, and 0 where there are too few. Seen items' scores become -inf."""
-        scores[seen.owners(), seen.indices] = -np.inf
-        scores[:, 0] = -np.inf
+    @cached_property
+    def _is_new(self) -> Mask:
         if self.content is None:
-            return np.maximum(_best(scores, self.length), 0)
-        new = np.flatnonzero(self._is_new(slice(None))).astype(np.int32)
-        new_scores = as_floats(scores[:, new])
-        scores[:, new] = -np.inf
-        known = np.maximum(_best(scores, self.length), 0)
-        scores[:, new] = new_scores
-        return np.hstack([known, np.append(new, np.int32(0))[_best(new_scores, self.n_new)]])
+            return np.zeros(len(self.counts), bool)
+        return np.asarray((self.content.items.rows("tags").counts > 0) & (self.counts == 0))
 
-    def _is_new(self, items: Codes | slice) -> Mask:
-        assert self.content is not None
-        described = self.content.items.rows("tags").counts[items] > 0
-        return np.asarray(described & (self.counts[items] == 0))
+    @property
+    def batch_size(self) -> int:
+        """Users to score at once: enough to pay for the Python calls, in 32 MB of votes at most."""
+        return int(np.clip(2**23 // len(self.counts[self.catalogue.head]), 64, 192))
+
+    def votes(self, picks: PickHistories) -> list[Votes]:
+        head = self.catalogue.head
+        return [votes for member in self.members for votes in member.nominate(picks, head)]
+
+    def draw(self, votes: list[Votes], seen: Rows, catalogue: Catalogue | None = None) -> Codes:
+        n_new = 0 if self.content is None else self.n_new
+        return (catalogue or self.catalogue).draw(votes, seen, self.length, n_new)
 
     def measure(self, picks: PickHistories, lists: Codes) -> Inputs:
         filled = lists > 0
@@ -108,7 +111,7 @@ class Shortlister(Part, saved_as="shortlister"):
         terms |= {name + LINEAR: term for name, term in zip(scores, linear, strict=True)}
         terms |= statistics
         if self.content is not None:
-            is_new, own = self._is_new(lists), self.names[self.members.index(self.content)]
+            is_new, own = self._is_new[lists], self.names[self.members.index(self.content)]
             of_content = [name for name in scores if name.startswith(f"{own}:")]
             terms |= {f"{name}, of a new item": terms[name] * is_new for name in of_content}
             terms["is new"] = as_floats(is_new)
@@ -138,11 +141,3 @@ class Shortlister(Part, saved_as="shortlister"):
         linear = raw / np.sqrt(np.maximum(squares - means**2, 1e-2))
         raw *= self.squash
         return np.arcsinh(raw), linear, sizes
-
-
-def _best(scores: Floats, n: int) -> Codes:
-    """Each row's best `n` columns, and then -1."""
-    best = np.full((len(scores), n), -1, np.int32)
-    if scores.shape[1]:
-        select.best_columns(scores, np.zeros(scores.shape[1], np.int32), best)
-    return best

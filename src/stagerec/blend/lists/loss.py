@@ -1,18 +1,18 @@
 """The listwise loss: a softmax over each shortlist should find its held-out picks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from ..._kernels import listwise
 from ...core.arrays import Array, Codes, Doubles, Floats, Mask, as_codes, as_floats
-from ...core.rows import Rows
-from ...core.threads import even_ranges, run
-from ...members.shared.linalg import sparse_product
+from ...core.threads import run
 
 MOST_STEPS, MOST_HALVINGS, LEAST_GAIN = 30, 12, 0.1  # of Newton's method
-FOCUS, USUAL_CHANCE = 0.25, 0.02
-ROWS_PER_TASK = 1 << 12
+USUAL_CHANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,100 +22,102 @@ class Lists:
     Within a list, p is the softmax of `score + offset`. An item that was kept with the chance c, to
     stand for others that were dropped, has the offset `-log c`.
 
-    An answer's loss is `gain * (1 - r^FOCUS) / FOCUS` with `r = p / USUAL_CHANCE`. As FOCUS goes
-    to 0 this becomes `-gain * log r`; above 0, answers that are out of reach of the top pull less.
+    An answer's loss is `4 gain (1 - r^(1/4))` with `r = p / USUAL_CHANCE`. That is like the log
+    loss, `-gain log r`, but answers that are out of reach of the top pull less.
     """
 
     lengths: Codes
     gains: Floats
     offsets: Floats
 
+    @classmethod
+    def joined(cls, parts: Sequence["Lists"]) -> "Lists":
+        return cls(
+            np.concatenate([part.lengths for part in parts]),
+            np.concatenate([part.gains for part in parts]),
+            np.concatenate([part.offsets for part in parts]),
+        )
+
     @cached_property
     def starts(self) -> Codes:
-        return as_codes(np.cumsum(self.lengths) - self.lengths)
+        """The first row of each list, and then the end."""
+        return as_codes(np.concatenate([[0], np.cumsum(self.lengths)]))
 
     @cached_property
-    def hits(self) -> Array:
-        return np.flatnonzero(self.gains)
-
-    def sums(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.starts)
+    def _answers(self) -> tuple[Codes, Codes, Floats]:
+        """Each list's first answer, the answers' rows, and their gains."""
+        rows = as_codes(np.flatnonzero(self.gains))
+        return as_codes(np.searchsorted(rows, self.starts)), rows, self.gains[rows]
 
     def spread(self, values: Array) -> Array:
-        """One value for each list, as one for each row."""
-        return np.repeat(values, self.lengths, axis=0)
+        """One value for each list, as one for each row, along the last axis."""
+        return np.repeat(values, self.lengths, axis=-1)
 
     def keep(self, lists: Mask) -> "Lists":
         rows = self.spread(lists)
         return Lists(self.lengths[lists], self.gains[rows], self.offsets[rows])
 
-    def chances(self, scores: Floats) -> Floats:
-        """p."""
-        odds = scores + self.offsets
-        odds -= self.spread(np.maximum.reduceat(odds, self.starts))
-        np.exp(np.maximum(odds, -60, out=odds), out=odds)
-        odds /= self.spread(self.sums(odds))
-        return odds
+    def centred(self, chances: Floats, terms: Floats) -> Floats:
+        """Each row of `terms`, less its mean under `chances` in each list."""
+        means = np.add.reduceat(terms * chances, self.starts[:-1], axis=1)
+        return as_floats(terms - self.spread(means))
 
-    def losses(self, chances: Floats) -> Doubles:
-        """The loss of each of the `hits`."""
-        return self.gains[self.hits] * (1 - self._focus(chances).astype(np.float64)) / FOCUS
+    def evaluate(self, scores: Floats) -> "Evaluation":
+        chances, gradients, curvatures = np.empty((3, len(scores)), np.float32)
+        found = Evaluation(chances, gradients, curvatures, np.empty(len(self.lengths), np.float32))
+        self.update(scores + self.offsets, slice(0, len(self.lengths)), found)
+        return found
 
-    def derivatives(self, chances: Floats) -> tuple[Floats, Floats]:
-        """Minus the gradient in each score, and the curvature of a term centred in its list."""
-        pulls = np.zeros_like(self.gains)
-        pulls[self.hits] = self.gains[self.hits] * self._focus(chances)
-        expected = self.spread(self.sums(pulls)) * chances
-        return pulls - expected, expected
-
-    def _focus(self, chances: Floats) -> Floats:
-        return as_floats((chances[self.hits] / USUAL_CHANCE) ** FOCUS)
-
-    def means(self, chances: Floats, table: Floats) -> Floats:
-        """Each list's mean row of `table` under `chances`."""
-        n = len(chances)
-        rows = Rows(np.append(self.starts, np.int32(n)), np.arange(n, dtype=np.int32), chances, n)
-        return sparse_product(rows, table, chances)
+    def update(self, logits: Floats, lists: slice, found: "Evaluation") -> None:
+        """Evaluate some of the lists again. `logits` are the scores plus the offsets."""
+        (first, rows, gains), bounds = self._answers, slice(lists.start, lists.stop + 1)
+        out = found.chances, found.gradients, found.curvatures, found.losses[lists]
+        answers = first[bounds], rows, gains
+        listwise.softmax_loss(self.starts[bounds], logits, *answers, USUAL_CHANCE, *out)
 
 
-def constant_weights(lists: Lists, terms: Floats, prior: Floats, penalty: float) -> Floats:
-    """The w that minimizes the loss of `terms @ w`, plus `penalty |w - prior|^2 / 2`.
+class Evaluation(NamedTuple):
+    chances: Floats  # these three for each row
+    gradients: Floats  # minus the derivative in the row's score
+    curvatures: Floats  # of a term that is centred in its list
+    losses: Floats  # of each list
+
+
+def constant_weights(
+    parts: Sequence[tuple[Lists, Floats]], prior: Floats, penalty: float
+) -> Floats:
+    """The w that minimizes the loss of `w @ terms` in all parts, plus `penalty |w - prior|^2 / 2`.
 
     Newton's method, with halved steps where a whole one would overshoot.
     """
 
-    def evaluate(weights: Floats) -> tuple[Floats, float]:
-        chances = lists.chances(terms @ weights)
-        return chances, lists.losses(chances).sum() + penalty * np.sum((weights - prior) ** 2) / 2
+    def evaluate(weights: Floats) -> tuple[float, Doubles, Doubles]:
+        shift = (weights - prior).astype(np.float64)
+        loss, descent = penalty * float(shift @ shift) / 2, -penalty * shift
+        hessian = penalty * np.eye(len(prior))
+        for sums in run(lambda part: _newton_sums(*part, weights), parts):
+            loss, descent, hessian = loss + sums[0], descent + sums[1], hessian + sums[2]
+        return loss, descent, hessian
 
-    if not len(terms):
-        return prior
-    weights, (chances, loss) = prior, evaluate(prior)
+    weights, (loss, descent, hessian) = prior, evaluate(prior)
     for _ in range(MOST_STEPS):
-        descent = lists.derivatives(chances)[0] @ terms - penalty * (weights - prior)
-        hessian = _hessian(lists, chances, terms) + penalty * np.eye(len(prior))
         step = as_floats(np.linalg.solve(hessian, descent))
         if abs(descent @ step) / 2 < LEAST_GAIN:
             break
         for _ in range(MOST_HALVINGS):
-            new_chances, new_loss = evaluate(weights + step)
-            if new_loss < loss:
+            found = evaluate(weights + step)
+            if found[0] < loss:
                 break
             step /= 2
         else:
             break
-        weights, chances, loss = weights + step, new_chances, new_loss
+        weights, (loss, descent, hessian) = weights + step, found
     return weights
 
 
-def _hessian(lists: Lists, chances: Floats, terms: Floats) -> Doubles:
-    """The covariance of the terms under p in each list, times the list's pull, summed."""
-    means, roots = lists.means(chances, terms), np.sqrt(lists.derivatives(chances)[1])
-    owners = lists.spread(np.arange(len(means)))
-
-    def part(rows: slice) -> Floats:
-        centred = (terms[rows] - means[owners[rows]]) * roots[rows, None]
-        return as_floats(centred.T @ centred)
-
-    parts = run(part, even_ranges(len(terms), ROWS_PER_TASK))
-    return np.asarray(np.sum(parts, axis=0, dtype=np.float64))
+def _newton_sums(lists: Lists, terms: Floats, weights: Floats) -> tuple[float, Floats, Floats]:
+    """The loss, minus its gradient, and the covariance of the terms times each list's pull."""
+    found = lists.evaluate(weights @ terms)
+    centred = lists.centred(found.chances, terms)
+    centred *= np.sqrt(found.curvatures)
+    return float(found.losses.sum(dtype=np.float64)), terms @ found.gradients, centred @ centred.T

@@ -20,9 +20,10 @@ from ...members.ranking.next_item import NextItem, Transitions
 from ...members.ranking.own_history import OwnHistory
 from ...members.ranking.popularity import Popularity
 from ...members.ranking.predicted_rating import PredictedRating
-from ...members.ranking.products import add_scaled
 from ...members.ranking.sequence import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
+from ...members.ranking.training import census
+from ...members.ranking.votes import Items, TableVotes, Votes
 from ...serving.recommender import Recommender
 
 EVENTS_PER_ITEM = 30  # what an item costs a fit, in events
@@ -68,6 +69,8 @@ def default_members(
         members += [ItemNeighbours(32), EASE(128), SpectralFilter(), ImplicitALS()]
     else:
         members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
+    if census(context).is_long_tail:  # where EASE is dear, and adds nothing to the neighbours
+        members = [member for member in members if not isinstance(member, EASE)]
     if sequential:
         members += [Transitions(), Transitions(8, both_ways=True)]
     if sequential and effort != "fast":
@@ -112,8 +115,8 @@ class WholeScores(RankingPart, saved_as="whole-scores"):
     def _scores(self, picks: PickHistories) -> Floats:
         return picks.once(self, lambda: self.ranker.score_items(picks.histories, picks.users))
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        add_scaled(self._scores(picks).copy(), self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return [TableVotes(self._scores(picks), head, self.share)]
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         return {"score": np.take_along_axis(self._scores(picks), lists, 1)}

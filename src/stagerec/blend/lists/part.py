@@ -6,12 +6,15 @@ from typing import Self
 import numpy as np
 
 from ...core.arrays import Codes, Floats
-from ...core.contract import Predictor, UserStates
+from ...core.contract import Choice, Predictor, Ranker, UserStates, rows_at_a_time
 from ...core.dataset import Histories
+from ...core.lists import entries_at, from_lists
 from ...core.records import stored, stored_input
+from ...core.threads import even_ranges
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput
+from ...members.ranking.votes import Votes, totals, totals_at
 from ...serving.recommender import Recommender
 from .inputs import Shortlister
 from .tastes import Tastes
@@ -35,12 +38,10 @@ class ListBlend(RankingPart, saved_as="list-blend"):
     models: list[Recommender] = stored("models")
     tastes: Tastes | None = stored_input("tastes")
 
-    def first_scores(self, picks: PickHistories) -> Floats:
+    def first_votes(self, picks: PickHistories) -> list[Votes]:
         """The cheap scores of every item."""
-        scores = self.shortlister.first_scores(picks)
-        if self.tastes is not None:
-            self.tastes.nominate(picks, scores)
-        return scores
+        votes = self.shortlister.votes(picks)
+        return votes if self.tastes is None else votes + self.tastes.nominate(picks)
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
         """The blend's scores of these shortlists.
@@ -54,20 +55,64 @@ class ListBlend(RankingPart, saved_as="list-blend"):
 
     def score_items(self, histories: Histories, users: UserStates) -> Floats:
         picks = PickHistories(histories, users)
-        scores = self.first_scores(picks)
-        lists = self.shortlister.draw(scores, self.seen(histories))
-        highest = np.take_along_axis(scores, lists, 1).max(axis=1, keepdims=True)
-        scores -= np.maximum(highest, 0) + np.float32(1e-6)
-        np.put_along_axis(scores, lists, softmax(self.log_odds(picks, lists), lists > 0), 1)
+        votes = self.first_votes(picks)
+        lists = self.shortlister.draw(votes, self.seen(histories))
+        scores = _below(totals(votes, len(lists), picks.rows.n_columns), votes, lists)
+        np.put_along_axis(scores, lists, self._chances(picks, lists), 1)
         return scores
+
+    def rank(
+        self, histories: Histories, users: UserStates, choice: Choice, n: int
+    ) -> tuple[Codes, Floats]:
+        """The order of `score_items`, from as few of its scores as the choice needs."""
+        if (candidates := choice.few_candidates) is not None:
+            return choice.best_listed(candidates, self._score(histories, users, candidates), n)
+        if choice.candidates is not None or n > self.shortlister.length // 2:
+            return self._rank_all(histories, users, choice, n)
+        picks = PickHistories(histories, users)
+        lists = self.shortlister.draw(self.first_votes(picks), self.seen(histories))
+        items, scores = choice.best_listed(lists, self._chances(picks, lists), n)
+        if len(short := np.flatnonzero(items[:, -1] < 0)):
+            again = self._rank_all(histories.take(short), users, choice.take(short), n)
+            items[short], scores[short] = again
+        return items, scores
+
+    def batch_size(self, n_items: int, n_scored: int) -> int:
+        return self.shortlister.batch_size
+
+    def _rank_all(
+        self, histories: Histories, users: UserStates, choice: Choice, n: int
+    ) -> tuple[Codes, Floats]:
+        ranked = []
+        for block in even_ranges(len(histories), rows_at_a_time(choice.n_items)):
+            rows = np.arange(block.start, block.stop)
+            ranked.append(Ranker.rank(self, histories.take(rows), users, choice.take(rows), n))
+        items, scores = map(np.concatenate, zip(*ranked, strict=True))
+        return items, scores
+
+    def _score(self, histories: Histories, users: UserStates, candidates: Codes) -> Floats:
+        """`score_items` at these lists. Most candidates are in no shortlist, and need no blend."""
+        votes = self.first_votes(PickHistories(histories, users))
+        lists = self.shortlister.draw(votes, self.seen(histories))
+        scores = _below(totals_at(votes, candidates), votes, lists)
+        entries = entries_at(from_lists(lists, histories.events.n_columns), candidates)
+        listed = (entries >= 0) & (candidates > 0)
+        if len(rows := np.flatnonzero(listed.any(axis=1))):
+            chances = np.zeros(lists.shape, np.float32)
+            chances[rows] = self._chances(PickHistories(histories.take(rows), users), lists[rows])
+            scores[listed] = chances.take(entries[listed])
+        return scores
+
+    def _chances(self, picks: PickHistories, lists: Codes) -> Floats:
+        return softmax(self.log_odds(picks, lists), lists > 0)
 
     def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
         """All are scored on the first one's shortlist, with `items` added to it."""
         whole = histories.take(np.zeros(1, np.intp))
-        scores = self.first_scores(PickHistories(whole, users))
-        shortlist = np.union1d(self.shortlister.draw(scores, self.seen(whole)), items)
+        votes = self.first_votes(PickHistories(whole, users))
+        shortlist = np.union1d(self.shortlister.draw(votes, self.seen(whole)), items)
         lists = np.tile(shortlist, (len(histories), 1))
-        chances = softmax(self.log_odds(PickHistories(histories, users), lists), lists > 0)
+        chances = self._chances(PickHistories(histories, users), lists)
         return chances[:, np.searchsorted(shortlist, items)]
 
     def listing_seen(self) -> Self:
@@ -97,3 +142,10 @@ class ListBlend(RankingPart, saved_as="list-blend"):
             return scores
         is_new = self.shortlister.counts == 0
         return np.where(is_new[items, None], content.similarities(items), scores)
+
+
+def _below(scores: Floats, votes: list[Votes], lists: Codes) -> Floats:
+    """Turn totals of votes into negative scores, in place, so that they follow the shortlists."""
+    highest = totals_at(votes, lists).max(axis=1, keepdims=True)
+    scores -= np.maximum(highest, 0) + np.float32(1e-6)
+    return np.minimum(scores, -1e-7, out=scores)

@@ -4,18 +4,23 @@ Few users begin with only dislikes, or only one kind of film, so held-out lists 
 such a start means. This term is therefore fixed, and fades as the history grows.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from ...core.arrays import Codes, Floats, as_floats
+from ...core.arrays import Codes, Floats, Positions, as_floats
 from ...core.contract import Part
 from ...core.records import stored, stored_input
 from ...core.scale import DISLIKED
+from ...core.tables import Table
 from ...members.ranking.history import PickHistories
 from ...members.ranking.products import list_products
 from ...members.ranking.spectral import Spectrum
+from ...members.ranking.votes import Items, Votes
 
 ATTRACTION, AVERSION = 70.0, 1600.0
 FADE = 5.0  # picks; a slower fade costs long histories NDCG
+FADED = 8  # fades, after which the term is too small to be worth computing
 SHORTLIST_SCALE = 0.005  # from log odds to the cheap scores that draw a shortlist
 
 
@@ -35,24 +40,59 @@ class Tastes(Part, saved_as="tastes"):
     fade: float = stored("fade", default=FADE)
     shortlist_scale: float = stored("shortlist_scale", default=SHORTLIST_SCALE)
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
+    def nominate(self, picks: PickHistories) -> list[Votes]:
         """Keep a shortlist from filling with what the user dislikes."""
-        closeness = self._states(picks)[1] @ self.spectrum.items["vectors"].T
-        closeness *= self.spectrum.items["topic_scale"]
-        out -= self.aversion * self.shortlist_scale * np.maximum(closeness, 0, out=closeness) ** 2
+        users, _, disliked = self._states(picks)
+        averse = disliked.any(axis=1)
+        strength = self.aversion * self.shortlist_scale
+        return [Aversion(users[averse], disliked[averse], self.spectrum.items, strength)]
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
-        products = list_products(self._states(picks), self.spectrum.items["vectors"], lists)
-        liked, disliked = np.maximum(products * self.spectrum.items["topic_scale"][lists], 0)
-        return as_floats(self.attraction * liked - self.aversion * disliked**2)
+        users, *states = self._states(picks)
+        liked, disliked = _closeness(states, self.spectrum.items, lists[users])
+        scores = np.zeros(lists.shape, np.float32)
+        scores[users] = self.attraction * liked - self.aversion * disliked**2
+        return scores
 
-    def _states(self, picks: PickHistories) -> list[Floats]:
-        def compute() -> list[Floats]:
-            ratings = picks.totals(np.nan_to_num(picks.events.values))
-            n = np.repeat(picks.rows.counts, picks.rows.counts)
-            scale = np.exp(-np.minimum(n / self.fade, 20)) / n
-            strengths = np.clip([ratings, -ratings - self.tolerance], 0, 1)
-            sides = map(picks.rows.with_values, as_floats(strengths * scale))
-            return [self.spectrum.topics(rows.keep(rows.values > 0)) for rows in sides]
+    def _states(self, picks: PickHistories) -> tuple[Positions, Floats, Floats]:
+        """The users for whom the term has not faded away, and their l and d."""
+
+        def compute() -> tuple[Positions, Floats, Floats]:
+            users = np.flatnonzero(picks.rows.counts < FADED * self.fade)
+            ratings = picks.rows.with_values(picks.totals(np.nan_to_num(picks.events.values)))
+            ratings = ratings.take(users)
+            n = np.repeat(ratings.counts, ratings.counts)
+            strengths = np.clip([ratings.values, -ratings.values - self.tolerance], 0, 1)
+            sides = map(ratings.with_values, as_floats(strengths * np.exp(-n / self.fade) / n))
+            liked, disliked = (self.spectrum.topics(rows.keep(rows.values > 0)) for rows in sides)
+            return users, liked, disliked
 
         return picks.once(self, compute)
+
+
+@dataclass(frozen=True)
+class Aversion(Votes):
+    """`-strength * max(0, d . v)^2`, for those `users` of a batch who have a d."""
+
+    users: Positions
+    states: Floats
+    spectrum: Table
+    strength: float
+
+    def add_to(self, out: Floats, items: Items) -> None:
+        if len(self.users):
+            closeness = self.states @ self.spectrum["vectors"][items].T
+            closeness *= self.spectrum["topic_scale"][items]
+            out[self.users] -= self.strength * np.maximum(closeness, 0, out=closeness) ** 2
+
+    def at(self, lists: Codes) -> Floats:
+        scores = np.zeros(lists.shape, np.float32)
+        closeness = _closeness([self.states], self.spectrum, lists[self.users])[0]
+        scores[self.users] = -self.strength * closeness**2
+        return scores
+
+
+def _closeness(states: list[Floats], spectrum: Table, lists: Codes) -> Floats:
+    """`max(0, state . v)` for the listed items."""
+    products = list_products(states, spectrum["vectors"], lists)
+    return as_floats(np.maximum(products * spectrum["topic_scale"][lists], 0))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..._kernels import bins as kernel
-from ...core.arrays import Bytes, Codes, Floats, Mask, as_codes, as_floats
+from ...core.arrays import Codes, Floats, Mask, as_floats
 from ...core.records import Record, stored
 from .inputs import LINEAR, Inputs
 
@@ -47,20 +47,9 @@ class Stages(Record, saved_as="list-stages"):
 
     def add_to(self, start: Floats, inputs: Inputs) -> Floats:
         chances = softmax(start, inputs.filled)
-        spaces = [*inputs.values, np.log(chances + 1e-30)]
-        used, places = np.unique(self.spaces, return_inverse=True)
-        bins = np.array([binned(spaces[k].ravel(), self.edges[k]) for k in used])
-
-        terms = [*inputs.values[: inputs.n_terms], start]
-        used, columns = np.unique(self.columns, return_inverse=True)
-        basis = np.ones((len(used), *start.shape), np.float32)
-        for row, k in zip(basis, used[used < len(terms)], strict=False):
-            np.subtract(terms[k], np.einsum("us,us->u", terms[k], chances)[:, None], out=row)
-
-        scores = start.copy()
-        triangles = as_codes(places).reshape(-1, 2), self.modes, self.slopes
-        basis = basis.reshape(len(used), -1)
-        kernel.add_stages(bins, basis, *triangles, as_codes(columns), self.steps, scores.ravel())
+        scores, seen = start.copy(), (inputs.values, start, chances, np.log(chances + 1e-30))
+        triangles = self.edges, self.spaces, self.modes, self.slopes
+        kernel.add_stages(*seen, inputs.n_terms, *triangles, self.columns, self.steps, scores)
         return scores
 
 
@@ -116,9 +105,3 @@ def softmax(scores: Floats, filled: Mask) -> Floats:
     scores = np.where(filled, scores, np.float32(-1e30))
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60)) * filled
     return as_floats(odds / (odds.sum(axis=1, keepdims=True) + np.float32(1e-30)))
-
-
-def binned(values: Floats, edges: Floats) -> Bytes:
-    bins = np.empty(len(values), np.uint8)
-    kernel.find_bins(as_floats(values), edges, bins)
-    return bins

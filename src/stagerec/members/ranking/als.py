@@ -1,6 +1,7 @@
 """Matrix factorization of picks, by alternating least squares."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from .base import RankingModel, RankingPart, Signals
 from .dense import gram, times, whitening
 from .history import PickHistories, pickers, power
 from .least_squares import Users, solve, solve_items
-from .products import add_scaled, lengths, list_products
+from .products import lengths, list_products
 from .spectral import usual_rank
 from .subspace import sketch
 from .training import census, pick_shards
+from .votes import Items, ItemVectors, Votes
 
 SERVING_STEPS = 6  # of conjugate gradients
 MOST_RANK = 256
@@ -65,8 +67,12 @@ class Factors(RankingPart, saved_as="implicit-factors"):
         vectors = solve(audience, whitened, self.confidence, self.n_steps) @ self.user_whitening.T
         return self.table_of(vectors, audience.counts)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        add_scaled(self.solve_users(picks) @ self.items["vectors"].T, length, out)
+    @cached_property
+    def vectors(self) -> ItemVectors:
+        return ItemVectors(self.items["vectors"])
+
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        return [self.vectors.votes(self.solve_users(picks), length)]
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         scores = list_products([self.solve_users(picks)], self.items["vectors"], lists)[0]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Codes, Floats
 from ...core.context import FitContext, View
-from ...core.contract import Ranker, UserStates
+from ...core.contract import Choice, Ranker, UserStates
 from ...core.dataset import Histories
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator
@@ -18,6 +18,7 @@ from ...serving.recommender import Recommender
 from ...serving.state import ModelState
 from .history import PickHistories, Weighting
 from .training import training_picks
+from .votes import EVERY_ITEM, Items, Votes, totals, totals_at
 
 Signals = dict[str, Floats]  # by name, a number for each place in each user's shortlist
 
@@ -41,12 +42,16 @@ class RankingPart(Ranker):
 
     repeats: str = stored("repeats", default="none", kw_only=True)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        """Add each user's scores of all items to `out`, scaled to about this Euclidean length."""
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        """Each user's scores of all items, as a sum of about this Euclidean length.
+
+        A length that has no closed form is measured on `head`: all items, or the most picked.
+        """
         raise NotImplementedError
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        """Add a cheap score of all items to `out`, from which the shortlist is drawn, or don't."""
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        """The cheap votes, if any, with which this member helps to draw a shortlist."""
+        return []
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         """Scores of the listed items, on any scale. The blend scales them list by list."""
@@ -57,9 +62,16 @@ class RankingPart(Ranker):
         return {}
 
     def score_items(self, histories: Histories, users: UserStates) -> Floats:
-        out = np.zeros((len(histories), histories.events.n_columns), np.float32)
-        self.add_scores(PickHistories(histories, users), 1.0, out)
-        return out
+        votes = self.votes(PickHistories(histories, users), 1.0, EVERY_ITEM)
+        return totals(votes, len(histories), histories.events.n_columns)
+
+    def rank(
+        self, histories: Histories, users: UserStates, choice: Choice, n: int
+    ) -> tuple[Codes, Floats]:
+        if (lists := choice.few_candidates) is None:
+            return super().rank(histories, users, choice, n)
+        votes = self.votes(PickHistories(histories, users), 1.0, EVERY_ITEM)
+        return choice.best_listed(lists, totals_at(votes, lists), n)
 
     def seen(self, histories: Histories) -> Rows:
         return left_out(histories.events, self.repeats)

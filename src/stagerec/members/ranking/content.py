@@ -1,5 +1,7 @@
 """Scores from the features of items, which also new items have, and from those of users."""
 
+from functools import cached_property
+
 from ...core.arrays import Codes, Floats, Mask, as_floats
 from ...core.context import FitContext, View
 from ...core.contract import UserStates
@@ -13,12 +15,30 @@ from .als import Factors, ImplicitALS
 from .base import ALL, LAST, RECENT, RankingModel, RankingPart, Signals
 from .dense import conjugate_gradients
 from .history import PickHistories, Weighting, scaled
-from .products import add_scaled, dense_product, lengths, list_products, profile_scores
+from .products import dense_product, lengths, list_products, profile_scores
 from .training import census, training_picks
+from .votes import ComputedVotes, Items, ItemVectors, Votes
 
 N_STEPS = 10  # of conjugate gradients
 ITEM_SHARE, USER_SHARE = 0.5, 0.2  # in drawing a shortlist
 COSINE_SHARE = 0.3  # of an item's own score; the rest comes from its predicted factors
+
+
+class Cosines(ComputedVotes):
+    """The sum of each item's cosines to a weighted history."""
+
+    def __init__(self, history: Rows, tags: Rows, head: Items, length: float) -> None:
+        self.history, self.tags = history, tags
+        super().__init__(head, self.of_items(head), length)
+
+    def of_items(self, items: Items) -> Floats:
+        profiles = dense_product(self.history, self.tags)
+        tags = self.tags if isinstance(items, slice) else self.tags.take(items)
+        return as_floats(sparse_product(tags, profiles.T, tags.values).T)
+
+    def of_lists(self, lists: Codes) -> Floats:
+        weights = self.history.values[:, None]
+        return as_floats(profile_scores(self.history, weights, self.tags, lists)[0])
 
 
 class ItemContent(RankingPart, saved_as="item-content"):
@@ -42,16 +62,19 @@ class ItemContent(RankingPart, saved_as="item-content"):
         sizes = lengths(predicted)
         return Table(tags=tags, directions=predicted / sizes[:, None], lengths=sizes)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        tags = self.items.rows("tags")
-        profiles = dense_product(picks.weighted(self.views[0]), tags)
-        cosines = as_floats(sparse_product(tags, profiles.T, tags.values).T)
-        add_scaled(cosines, length * self.cosine_share, out)
-        tastes = self.factors.solve_users(picks) @ self.items["directions"].T
-        add_scaled(tastes, length * (1 - self.cosine_share), out)
+    @cached_property
+    def _directions(self) -> ItemVectors:
+        return ItemVectors(self.items["directions"])
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        self.add_scores(picks, self.share, out)
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        history, share = picks.weighted(self.views[0]), self.cosine_share
+        return [
+            Cosines(history, self.items.rows("tags"), head, length * share),
+            self._directions.votes(self.factors.solve_users(picks), length * (1 - share)),
+        ]
+
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head)
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         weights, tags = picks.side_by_side(self.views), self.items.rows("tags")
@@ -109,12 +132,11 @@ class UserContent(RankingPart, saved_as="user-content"):
         tags = present(picks.histories.content)
         return sparse_product(tags, self.mapping, tags.values)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        tastes = self._deviations(picks) + self.typical
-        add_scaled(tastes @ self.factors.items["vectors"].T, length, out)
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        return [self.factors.vectors.votes(self._deviations(picks) + self.typical, length)]
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        self.add_scores(picks, self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head)
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         deviations, vectors = self._deviations(picks), self.factors.items["vectors"]

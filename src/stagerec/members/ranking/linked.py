@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from ..._kernels import links as kernel
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.dataset import Audiences
+from ...core.lists import from_lists
 from ...core.records import stored
 from ...core.rows import Rows
 from ...core.shards import Shard, Shards
@@ -19,14 +19,13 @@ from ...core.tables import Table
 from .base import ALL, RankingPart, Signals
 from .history import PickHistories, Weighting, pickers, power, scaled
 from .products import (
-    add_scaled,
-    dense_product,
     linked_scores,
-    parts_of,
     strongest_entries,
     strongest_products,
+    unordered_product,
 )
 from .training import bounded_census, bounded_shards
+from .votes import Items, SparseVotes, Votes
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
 USUAL_EXPONENTS = (0.7, 0.5, 0.3)
@@ -93,17 +92,15 @@ class Links(RankingPart, saved_as="links"):
         )
         return [links, incoming.transposed()] if len(incoming.indices) else [links]
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
         history, (links, *added) = picks.weighted(self.views[0]), self._tables
+        scores = unordered_product(history, links)
         if added:
-            scores = dense_product(history, links) + dense_product(history, added[0])
-            add_scaled(scores, length, out)
-        else:
-            kernel.add_unit_product(*parts_of(history), *parts_of(links), length, out)
+            scores = Rows.from_matrix(scores.matrix() + history.matrix() @ added[0].matrix())
+        return [SparseVotes.of(scores, length)]
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        if self.share:
-            self.add_scores(picks, self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head) if self.share else []
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         asked = {view.name: (view, 1) for view in self.views}
@@ -123,8 +120,7 @@ class Links(RankingPart, saved_as="links"):
         """The scores that the best listed items would give, were they the history."""
         rest = max(lists.shape[1] - self.n_followed - 1, 0)
         weights = np.maximum(scores - np.partition(scores, rest)[:, rest, None], 0).ravel()
-        indptr = as_codes(np.arange(len(lists) + 1) * lists.shape[1])
-        listed = Rows(indptr, lists.ravel(), weights, self._tables[0].n_columns)
+        listed = from_lists(lists, self._tables[0].n_columns)
         return as_floats(linked_scores(listed, weights[:, None], self._tables[0], lists)[0])
 
     def similarities(self, items: Codes) -> Floats:

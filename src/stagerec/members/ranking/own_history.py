@@ -1,14 +1,13 @@
 """The items that a user returns to."""
 
-import numpy as np
-
-from ...core.arrays import Codes, Floats
+from ...core.arrays import Codes
 from ...core.context import FitContext
+from ...core.lists import values_at
 from ...core.parameters import estimator, positive
 from ...core.records import stored
 from .base import RankingModel, RankingPart, Signals
 from .history import PickHistories, Weighting
-from .products import own_values
+from .votes import Items, SparseVotes, Votes
 
 SHARE = 1.5  # in drawing a shortlist
 
@@ -19,20 +18,17 @@ class OwnPicks(RankingPart, saved_as="own-picks"):
     views: tuple[Weighting, ...] = stored("views")
     share: float = stored("share")
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        rows, weights = picks.rows, picks.weights(self.views[0])
-        scales = length / (np.sqrt(rows.sums(weights**2)) + 1e-15)
-        out[rows.owners(), rows.indices] += weights * np.repeat(scales, rows.counts)
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        return [SparseVotes.of(picks.weighted(self.views[0]), length)]
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        self.add_scores(picks, self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head)
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
-        scores = own_values(picks.rows, picks.side_by_side(self.views), lists)
-        return dict(zip((view.name for view in self.views), scores, strict=True))
+        return {v.name: values_at(picks.rows, picks.weights(v), lists) for v in self.views}
 
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
-        return {"picked before": own_values(picks.rows, picks.rows.values[:, None], lists)[0]}
+        return {"picked before": values_at(picks.rows, picks.rows.values, lists)}
 
 
 @estimator

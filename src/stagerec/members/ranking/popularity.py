@@ -15,6 +15,7 @@ from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_ki
 from .history import PickHistories, Weighting, pickers
 from .products import lengths
 from .training import history_shards, training_picks
+from .votes import Items, SharedVotes, Votes
 
 SHARE = 0.1  # in drawing a shortlist
 ENDS = Weighting("ends of histories", span=2.0)
@@ -87,11 +88,11 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
     def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
         return self.table_of(self.sums(pickers(audiences, users))).take(audiences.codes)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        out += self.items["score"] * np.float32(length / self.total)
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        return [SharedVotes(self.items["score"], length / self.total)]
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        self.add_scores(picks, self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head)
 
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
         found = {name: self.items[name][lists] for name in self.items.columns if name != "score"}

@@ -1,11 +1,10 @@
 """The predicted rating, as an input to a blend of lists."""
 
-import numpy as np
 from scipy.special import log_expit
 
 from ...core.arrays import Codes, as_floats
 from ...core.context import FitContext
-from ...core.contract import Pairs, Predictor
+from ...core.contract import Predictor
 from ...core.records import stored, stored_input
 from ..rating.averages import GlobalMean
 from ..rating.regularized_svd import RegularizedSVD
@@ -22,9 +21,7 @@ class RatingInput(RankingPart, saved_as="rating-input"):
     slope: float = stored("slope", default=LIKING_SLOPE)
 
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
-        filled, ratings = lists > 0, np.zeros(lists.shape, np.float32)
-        pairs = Pairs(picks.histories.codes[filled.nonzero()[0]], lists[filled])
-        ratings[filled] = self.predictor.predict_all(picks.users, pairs)
+        ratings = self.predictor.predict_listed(picks.users, picks.histories.codes, lists)
         # A pick counts only if it is liked, so this chance multiplies that of the pick.
         liking = as_floats(log_expit(self.slope * (ratings - self.liked)))
         return {"rating": ratings, "log chance of liking": liking}

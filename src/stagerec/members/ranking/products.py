@@ -31,8 +31,18 @@ def dense_product(left: Rows, right: Rows) -> Floats:
     return out
 
 
+def unordered_product(left: Rows, right: Rows) -> Rows:
+    """`left @ right`, with each row's columns in no order."""
+    reach = right.counts[left.indices] * (left.values != 0)
+    size = int(np.minimum(left.sums(reach), right.n_columns).sum())
+    indptr = np.empty(len(left) + 1, np.int32)
+    indices, values = np.empty(size, np.int32), np.empty(size, np.float32)
+    links.product(*parts_of(left), *parts_of(right), right.n_columns, indptr, indices, values)
+    return Rows(indptr, indices[: indptr[-1]], values[: indptr[-1]], right.n_columns)
+
+
 def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = None) -> Rows:
-    """The `n` largest entries in each row of `left @ right`, whose entries are positive.
+    """The `n` largest entries in each row of `left @ right`.
 
     Column `skipped[row]` is left out; by default the diagonal.
     """
@@ -52,9 +62,8 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
 
 
 def strongest_entries(rows: Rows, n: int) -> Rows:
-    """The `n` largest of each row's positive entries."""
-    identity = Rows.from_matrix(sparse.eye_array(len(rows), format="csr"))
-    return strongest_products(identity, rows, n, np.full(len(rows), -1, np.int32))
+    """The `n` largest of each row's entries."""
+    return strongest_products(Rows.identity(len(rows)), rows, n, np.full(len(rows), -1, np.int32))
 
 
 def linked_scores(
@@ -72,14 +81,6 @@ def linked_scores(
         weights, raised = as_floats(views[:, some]), exponents[some]
         links.linked_scores(rows.indptr, rows.indices, weights, raised, *linked, out[some])
     return out
-
-
-def own_values(rows: Rows, views: Floats, lists: Codes) -> Floats:
-    """`linked_scores` for the identity: the values that the rows have in the listed columns."""
-    entries = np.arange(len(rows.indices) + 1, dtype=np.int32)
-    sources = Rows(rows.indptr, entries[:-1], rows.values, len(rows.indices))
-    themselves = Rows(entries, rows.indices, rows.values, rows.n_columns)
-    return linked_scores(sources, views, themselves, lists)
 
 
 def profile_scores(rows: Rows, views: Floats, tags: Rows, lists: Codes) -> Floats:
@@ -100,9 +101,3 @@ def list_products(states: list[Floats], table: Floats, lists: Codes) -> Floats:
 def lengths(table: Floats) -> Floats:
     """The Euclidean length of each row, and never 0."""
     return as_floats(np.sqrt(np.einsum("ij,ij->i", table, table)) + 1e-15)
-
-
-def add_scaled(scores: Floats, length: float, out: Floats) -> None:
-    """Add each row of `scores` to `out` at this Euclidean length. `scores` is overwritten."""
-    scores *= (length / lengths(scores))[:, None]
-    out += scores

@@ -6,8 +6,10 @@ from ...core.arrays import Codes, Floats, as_floats
 from ...core.context import FitContext, View
 from ...core.contract import UserStates
 from ...core.dataset import Audiences
+from ...core.lists import holds
 from ...core.parameters import estimator, whole
 from ...core.records import stored
+from ...core.rows import Rows
 from ...core.tables import Table
 from ..shared.linalg import sparse_product
 from .base import RankingModel, RankingPart, Signals
@@ -15,17 +17,50 @@ from .history import PickHistories, Weighting, pickers, power
 from .linked import USUAL_EXPONENTS, two_hops
 from .network import Layers, unit_windows
 from .network_training import SAMPLING, WINDOWS, Trainer
-from .products import add_scaled, lengths, list_products
+from .products import lengths, list_products
 from .steps import Steps
 from .subspace import sketch
 from .training import bounded_census
+from .votes import ComputedVotes, Items, Votes, cells_among
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
 TYING_PASSES = (
     4  # with so few events that they are seen more often, an item has one vector, not two
 )
 N_BORROWED = 20  # neighbours from which an item that is folded in takes its vectors
+LOWEST = 30.0  # log odds below the best item's
 SHARE = 1.0  # in drawing a shortlist
+
+
+class Odds(ComputedVotes):
+    """`exp(states @ outputs.T)`, with the `seen` items at the bottom."""
+
+    def __init__(
+        self, states: Floats, outputs: Floats, seen: Rows | None, head: Items, length: float
+    ) -> None:
+        self.states, self.outputs, self.seen = states, outputs, seen
+        logits = self._logits(head)
+        self.highest = logits.max(axis=1, keepdims=True)
+        super().__init__(head, self._odds(logits), length)
+
+    def of_items(self, items: Items) -> Floats:
+        return self._odds(self._logits(items))
+
+    def of_lists(self, lists: Codes) -> Floats:
+        logits = list_products([self.states], self.outputs, lists)[0]
+        if self.seen is not None:
+            logits[holds(self.seen, lists)] -= LOWEST
+        return self._odds(logits)
+
+    def _logits(self, items: Items) -> Floats:
+        logits = self.states @ self.outputs[items].T
+        if self.seen is not None:
+            logits[cells_among(self.seen, items)] -= LOWEST
+        return logits
+
+    def _odds(self, logits: Floats) -> Floats:
+        logits -= self.highest
+        return np.exp(np.clip(logits, -LOWEST, LOWEST, out=logits), out=logits)
 
 
 class Network(RankingPart, saved_as="sequence-network"):
@@ -60,15 +95,13 @@ class Network(RankingPart, saved_as="sequence-network"):
 
         return picks.once(self, compute)
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        odds = self._states(picks) @ self.items["outputs"].T
-        if self.repeats == "none":  # or the user's own items would take all the length
-            odds[picks.rows.owners(), picks.rows.indices] -= 30
-        odds -= odds.max(axis=1, keepdims=True)
-        add_scaled(np.exp(np.maximum(odds, -30, out=odds), out=odds), length, out)
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        # Without this, the user's own items would take all the length.
+        seen = picks.rows if self.repeats == "none" else None
+        return [Odds(self._states(picks), self.items["outputs"], seen, head, length)]
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
-        self.add_scores(picks, self.share, out)
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        return self.votes(picks, self.share, head)
 
     def _log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
         """Relative to the best in each list, and no lower than -15."""

@@ -1,6 +1,7 @@
 """A low-pass filter on the graph of picks."""
 
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -23,9 +24,10 @@ from .base import (
     liked_picks,
 )
 from .history import PickHistories, Weighting, pickers, power
-from .products import add_scaled, lengths, list_products
+from .products import lengths, list_products
 from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
 from .training import census
+from .votes import Items, ItemVectors, Votes
 
 POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
@@ -92,12 +94,22 @@ class Spectrum(RankingPart, saved_as="spectrum"):
     def _filtered(self, picks: PickHistories, view: Weighting) -> Floats:
         return self._state(picks, view) * next(iter(self.filters.values()))
 
-    def add_scores(self, picks: PickHistories, length: float, out: Floats) -> None:
-        add_scaled(self._filtered(picks, self.views[0]) @ self.items["vectors"].T, length, out)
+    @cached_property
+    def _vectors(self) -> ItemVectors:
+        return ItemVectors(self.items["vectors"])
 
-    def nominate(self, picks: PickHistories, out: Floats) -> None:
+    @cached_property
+    def _leading(self) -> ItemVectors:
+        return ItemVectors(self.items["vectors"][:, : self.shortlist_rank])
+
+    def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
+        return [self._vectors.votes(self._filtered(picks, self.views[0]), length)]
+
+    def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
+        if not self.share:
+            return []
         states = self._filtered(picks, self.views[0])[:, : self.shortlist_rank]
-        add_scaled(states @ self.items["vectors"][:, : self.shortlist_rank].T, self.share, out)
+        return [self._leading.votes(states, self.share)]
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         vectors, cosine_scale = self.items["vectors"], self.items["cosine_scale"]
@@ -164,7 +176,7 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
             as_floats(np.minimum(squares / typical, MOST_TOPIC_WEIGHT)),
             (USER_DAMPING, ITEM_DAMPING, POPULARITY),
             SHORTLIST_RANK,
-            SHARE,
+            0.0 if census(context).is_long_tail else SHARE,
             SHRINKAGE,
             repeats=repeats,
         )

@@ -13,6 +13,7 @@ from ...core.shards import Shards
 from .history import PickHistories, ones
 
 MOST_EVENTS = 3000  # of one user, where a fit costs their square
+MANY_ITEMS, FEW_PICKS = 20_000, 50
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class Census:
     def density(self) -> float:
         """The share of cells that are filled, among the users and items that have a pick."""
         return self.n_picks / max(self.n_users * int(np.count_nonzero(self.counts)), 1)
+
+    @property
+    def is_long_tail(self) -> bool:
+        """Whether the items are many and their picks few, so that near neighbours say the most."""
+        n_items = int(np.count_nonzero(self.counts))
+        return n_items >= MANY_ITEMS and self.n_picks < FEW_PICKS * n_items
 
 
 def training_picks(context: FitContext) -> PickHistories:
