@@ -14,6 +14,7 @@ nav:
       - Evaluating: evaluating.md
       - The command: command.md
       - Scaling: scaling.md
+      - Clusters: cluster.md
       - Coming from Surprise: surprise.md
   - Understand:
       - The method: method.md

@@ -46,7 +46,8 @@ def cross_fit(
     for fold in range(policy.n_folds):
         whole = context.for_fold(context.data)
         jobs.append(partial(_observe_fold, whole, members, policy, observe, narrow, fold))
-    at_once = None if len(context.data.log.indices) <= MAX_SIDE_BY_SIDE else 1
+    is_small = context.others is None and len(context.data.log.indices) <= MAX_SIDE_BY_SIDE
+    at_once = None if is_small else 1
     final, *folds = progress(
         run_jobs(operator.call, jobs, at_once, context.n_bytes), "Fitting members", len(jobs)
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..core.arrays import Mask
 from ..core.checks import RowError, taken_from
@@ -19,7 +20,7 @@ from .interactions import DaskInteractions
 from .reading import ProbedLog, Reader, as_events, read_or_fault, respelled
 from .shards import DaskShards
 
-SAMPLE_USERS, SAMPLE_EVENTS = 100_000, 3_000_000  # the most that this process holds
+SAMPLE_USERS, SAMPLE_EVENTS = 500_000, 3_000_000  # the most that this process holds
 LONGEST_SHARE = 0.1  # of those events; a longer history stays on the cluster
 SHARD_EVENTS = 2_000_000
 
@@ -77,6 +78,8 @@ def encode_on_cluster(
         own.kinds, own.kind_codes = kinds, kinds.lookup(own.kinds.labels)[own.kind_codes]
     schema, data = encode_training(own, user_features, item_features, forms, scale)
 
+    pa.default_memory_pool().release_unused()
+
     if not (n_others := log.n_events - sample.n_events):
         return schema, data, None
     coding = sample, schema.items, kinds
@@ -116,4 +119,5 @@ def _dataset(coded: pd.DataFrame, n_items: int, n_kinds: int, scale: Scale | Non
         events = as_events(coded.assign(user=coded["hash"].to_numpy().view(np.int64)))
         log = Schema(nobody, items, scale, kinds if n_kinds else None).event_log(events)
     log = with_blank_user(log, len(log))
+    pa.default_memory_pool().release_unused()  # Arrow's work is done, and it keeps what it freed
     return Dataset(log, np.zeros((len(log), 0), np.float32), np.zeros((n_items + 1, 0), np.float32))
