@@ -8,7 +8,7 @@ import pooch
 import pytest
 
 import stagerec as sr
-from stagerec.datasets import generated, movielens
+from stagerec.datasets import behaviour, movielens
 
 ARCHIVES = {
     "ml-100k": {
@@ -71,7 +71,7 @@ def test_an_altered_archive_is_refused(server):
 
 @pytest.mark.parametrize("size", [(1, 1, 1), (7, 5, 35), (900, 40, 50), (100, 80, 3000)])
 def test_generated_ratings_have_the_exact_size_in_any_blocks(size, monkeypatch):
-    monkeypatch.setattr(generated, "_BLOCK", 16)
+    monkeypatch.setattr(behaviour, "_BLOCK", 16)
     ratings = sr.datasets.make_ratings(*size, scale=(0.5, 5), step=0.5)
     assert (len(ratings), ratings.n_duplicates) == (size[2], 0)
     assert set(ratings.values) <= set(np.arange(1, 11) / 2)
@@ -98,7 +98,7 @@ def test_a_step_must_be_positive_and_finite(step):
 
 
 def test_a_large_catalogue_has_a_long_tail_and_niches_to_learn(monkeypatch):
-    monkeypatch.setattr("stagerec.datasets.generated._BLOCK", 20_000)
+    monkeypatch.setattr("stagerec.datasets.behaviour._BLOCK", 20_000)
     events = sr.datasets.make_interactions(3000, 5000, 90_000)
     assert 85_000 < len(events) <= 90_000
     assert not events.to_frame().duplicated(["user", "item"]).any()
@@ -110,3 +110,9 @@ def test_a_large_catalogue_has_a_long_tail_and_niches_to_learn(monkeypatch):
         for model in (sr.Popularity(), sr.ImplicitALS(random_state=0))
     )
     assert similar > 3 * popular
+
+
+def test_users_may_rate_nearly_all_of_a_large_catalogue(monkeypatch):
+    monkeypatch.setattr(behaviour, "_BLOCK", 10_000)
+    ratings = sr.datasets.make_ratings(3, 50_000, 149_990)
+    assert (len(ratings), ratings.n_duplicates) == (149_990, 0)
