@@ -14,6 +14,7 @@ import pytest
 import stagerec as sr
 from stagerec import cli
 from stagerec.core.checks import NoRatingsError
+from stagerec.io.flat_records import parse_flat_records
 
 COLUMNS = {"user": [2**60 + 1, 2**60 + 2], "item": ["007", "8"], "rating": [3.5, 4]}
 FRAME = pd.DataFrame(COLUMNS)
@@ -216,3 +217,26 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
         with contextlib.suppress(ValueError):
             outcomes.append(read(path))
     assert len(outcomes) < 30
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_flat"),
+    [
+        ('"x": 4.5', True),
+        ('"x": null', True),
+        ('"y": "\\u00e9"', True),
+        ('"z": false', True),
+        ('"x": 12345678901234567890', False),
+        ('"x": "007"', False),
+        ('"x": [1, 2]', False),
+        ('"y": 7', False),
+        ('"new": 1', False),
+        ('"x": 1, "x": 2', False),
+    ],
+)
+def test_flat_json_lines_read_as_the_general_reader_reads_them(write, cell, is_flat):
+    lines = [f'{{"id": {k}, "x": {k}.25, "y": "2024-01-31", "z": true}}\n' for k in range(1000)]
+    text = "".join(lines) + f'{{"id": 1000, {cell}}}\n'
+    assert (parse_flat_records(text.encode()) is not None) == is_flat
+    general = sr.read_features(write("\n" + text, "general.jsonl"))
+    pd.testing.assert_frame_equal(sr.read_features(write(text, "flat.jsonl")), general)

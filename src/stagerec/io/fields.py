@@ -60,10 +60,7 @@ def tokenize(
     for line, row in notes.items():
         if not row.text.lstrip().startswith(marks):
             raise RowError(line, f"expected {width} fields, found {row.actual_columns}")
-    filled = np.zeros(len(table), bool)
-    for column in table.columns:
-        if not filled.all():
-            filled |= np.asarray(pc.not_equal(pc.binary_length(column), 0))
+    filled = np.concatenate([np.zeros(0, bool), *map(_filled_rows, table.to_batches())])
     if not filled.any():
         raise ValueError("the table has no rows")
     if not filled.all():
@@ -75,10 +72,18 @@ def tokenize(
     return table.columns, lines, {k: row.text for k, row in notes.items()}
 
 
+def _filled_rows(rows: pa.RecordBatch) -> NDArray[np.bool_]:
+    filled = np.zeros(len(rows), bool)
+    for column in rows.columns:
+        if not filled.all():
+            filled |= np.asarray(pc.binary_length(column)) > 0
+    return filled
+
+
 def _read_cells(body: Body, dialect: Dialect, width: int) -> tuple[pa.Table, OddRows]:
     """The rows of `width` fields as a table of text, and the other rows."""
     with threads(-1):
-        blocks = run(partial(_read_block, body, dialect, width), _blocks(body, dialect))
+        blocks = run(partial(_read_block, body, dialect, width), line_blocks(body, dialect.quoted))
     odd: OddRows = {}
     n_records = 0
     for table, rows in blocks:
@@ -87,15 +92,22 @@ def _read_cells(body: Body, dialect: Dialect, width: int) -> tuple[pa.Table, Odd
     return pa.concat_tables(table for table, _ in blocks), odd
 
 
-def _blocks(body: Body, dialect: Dialect) -> list[slice]:
+def line_blocks(body: Body, quoted: bool) -> list[slice]:
     """Runs of whole lines, cut only where an even number of quotes has gone before."""
     text, cuts = body.text, [body.start]
-    has_quotes = dialect.quoted and b'"' in body
+    has_quotes = quoted and b'"' in body
     while 0 < (end := text.find(b"\n", cuts[-1] + _BLOCK_BYTES) + 1) < len(text):
         if has_quotes and text.count(b'"', cuts[-1], end) % 2:
             break
         cuts.append(end)
     return [slice(start, end) for start, end in pairwise([*cuts, len(text)])]
+
+
+def owned_by_arrow(text: bytes) -> pa.Buffer:
+    """Arrow's threads may drop a buffer late, and abort an exiting process if Python owns it."""
+    buffer = pa.allocate_buffer(len(text))
+    pa.FixedSizeBufferWriter(buffer).write(text)
+    return buffer
 
 
 def _read_block(body: Body, dialect: Dialect, width: int, block: slice) -> tuple[pa.Table, OddRows]:
@@ -109,10 +121,8 @@ def _read_block(body: Body, dialect: Dialect, width: int, block: slice) -> tuple
         odd[row.number - 1] = row
         return "skip"
 
-    # Arrow's threads may drop the buffer late, and abort an exiting process if Python owns it.
-    buffer = pa.allocate_buffer(len(text))
-    pa.FixedSizeBufferWriter(buffer).write(text)
-    for handler in (None, set_aside):  # for the same reason, Python is lent only if needed
+    buffer = owned_by_arrow(text)
+    for handler in (None, set_aside):  # Python is lent only if needed, as with the buffer
         with suppress(pa.ArrowInvalid):
             table = csv.read_csv(
                 pa.BufferReader(buffer),

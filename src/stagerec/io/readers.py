@@ -122,14 +122,14 @@ def read_interactions(
     found, place = read_roles(path, Expected(chosen, header, wide), dayfirst, encoding)
     if rating is None and scale is None and "rating" in found and _are_all_ones(found["rating"]):
         del found["rating"]
-    with blaming(path, place):
+    with blaming(path, place), threads(-1):
         return interactions_from_columns(found, chosen, scale, unrated)
 
 
 def _are_all_ones(ratings: ColumnLike) -> bool:
     """Whether a file marks its events with a 1, as tools that want three columns ask."""
     cells = np.asarray(ratings)
-    return len(cells) >= MIN_ROWS and bool((cells == 1).all())
+    return len(cells) >= MIN_ROWS and bool((cells[:MIN_ROWS] == 1).all() and (cells == 1).all())
 
 
 def read_pairs(
@@ -152,6 +152,8 @@ def read_pairs(
     with blaming(path, place):
         for role in ("user", "item"):
             IdIndex.factorize(columns[role], f"{role} id")
+    if "timestamp" in columns:
+        columns["timestamp"] = np.asarray(columns["timestamp"], np.float64)
     return pd.DataFrame({role: np.asarray(cells) for role, cells in columns.items()})
 
 

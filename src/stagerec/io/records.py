@@ -9,6 +9,7 @@ from itertools import islice
 import pyarrow as pa
 
 from ..core.checks import RowError, check_memory
+from .flat_records import parse_flat_records
 from .table import Table
 
 JSON_NAME = re.compile(r"(?i)\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?$")
@@ -25,6 +26,8 @@ def parse_json(text: bytes, is_named: Callable[[list[str]], bool]) -> Table:
     """The table in a line for each record, or in one document. Errors carry the line."""
     try:
         if _has_record_on_each_line(text):
+            if flat := parse_flat_records(text):
+                return flat
             lines: list[int] = []
             return _as_table(_records_by_line(text, lines), lambda row: f"line {lines[row]}")
         check_memory(_MEMORY_PER_BYTE * len(text), "reading it as one JSON document")

@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.arrays import Doubles
+from ..core.arrays import Array
 from ..core.checks import Cells, NoRatingsError, RowError, as_cells, refuse_rows
 from ..core.names import split_type
 from ..core.numbers import extremes
 from ..core.times import as_optional_timestamps
 
-_TIME_TYPES = (pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+_TIME_TYPES = (pa.uint32(), pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+_LAST_DIGIT_DATE = 2099_12_31
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count days
 _DATED = re.compile("(?i)date|day")
 _ERRORS = ["#N/A!", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
@@ -53,19 +54,21 @@ class Table:
         return typed_ids(self.columns[k])
 
     def numbers(self, k: int) -> Cells:
-        """Floats if the text is plain, and otherwise the text, for `Ratings` to judge."""
-        return _cells(self.columns[k], pa.float64())
+        """Numbers if the text is plain, and otherwise the text, for `Ratings` to judge."""
+        return _cells(self.columns[k], pa.int8(), pa.float64())
 
     def counts(self, k: int) -> Cells:
         """The same, but text unless all are whole, since 1.500 may be fifteen hundred."""
         return _cells(self.columns[k], pa.int64())
 
-    def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> Doubles:
+    def timestamps(self, k: int, dayfirst: bool | None, in_log: bool) -> Array:
         """Epoch seconds, with NaN for a gap, also from the day numbers of a spreadsheet.
 
         In a log, whole numbers may be positions, so they are days only if the header says so.
         """
         cells = _cells(self.columns[k], *_TIME_TYPES)
+        if cells.dtype == np.uint32 and np.min(cells) > _LAST_DIGIT_DATE:
+            return np.asarray(cells)  # plain seconds, which need no copy
         seconds = as_optional_timestamps(cells, dayfirst)
         low, high = extremes(seconds)
         if not _SERIAL_DAYS[0] < low <= high < _SERIAL_DAYS[1] or cells.dtype.kind == "M":
@@ -134,8 +137,14 @@ def _are_integers(texts: pa.Array) -> bool:
 
 def _cast(column: pa.ChunkedArray, kind: pa.DataType) -> Cells | None:
     with suppress(pa.ArrowInvalid):
-        column[:100].cast(kind)  # Arrow is slow to fail on a long column
-        return np.asarray(column.cast(kind))
+        head = np.asarray(column[:100].cast(kind))  # Arrow is slow to fail on a long column
+        if column.null_count:  # which turn integers into floats
+            return np.asarray(column.cast(kind))
+        cells, start = np.empty(len(column), head.dtype), 0
+        for chunk in column.chunks:  # one at a time, so that Arrow's copy stays in the cache
+            cells[start : start + len(chunk)] = chunk.cast(kind)
+            start += len(chunk)
+        return cells
     return None
 
 
