@@ -1,10 +1,17 @@
+import tracemalloc
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import sparse
 
+import stagerec as sr
 from stagerec.core.event_log import EventLog
+from stagerec.core.rows import Rows
+from stagerec.features.coding import encode_training
 
 SHAPE = (3, 3)
 COLUMNS = ["user", "item", "times", "values", "quantities", "kinds"]
@@ -82,3 +89,29 @@ def test_holding_out_a_rating_hides_every_event_of_its_pair(rated):
         [(0, 0, 1, 1, 1, 1), (0, 0, 2, np.nan, 1, 1), (0, 1, 1, 1, 1, 1), (0, 1, 2, -1, 1, 1)]
     )
     assert log.without_ratings(np.arange(2) == rated).indices.tolist() == [1 - rated] * 2
+
+
+@pytest.mark.parametrize("rows", [[], [0], [29, 3, 4]])
+def test_splicing_a_few_rows_equals_placing_them(rows):
+    rng = np.random.default_rng(0)
+    dense, fresh = (
+        rng.integers(3, size=shape) * rng.integers(2, size=(shape[0], 1))
+        for shape in ((30, 8), (len(rows), 8))
+    )
+    old, new = (Rows.from_matrix(sparse.csr_array(x)) for x in (dense, fresh))
+    spliced = old.spliced(np.array(rows, int), replace(new, weights=new.values + 1))
+    spliced.check()
+    weights = (dense > 0).astype(int)
+    dense[rows], weights[rows] = fresh, (fresh + 1) * (fresh > 0)
+    assert np.array_equal(spliced.matrix().toarray(), dense)
+    assert np.array_equal(spliced.matrix(spliced.weights).toarray(), weights)
+
+
+def test_coding_a_log_and_finding_its_picks_takes_little_scratch():
+    events = sr.datasets.make_interactions(2000, 1000, 200_000, repeats=0.02)
+    tracemalloc.start()
+    picks = encode_training(events)[1].log.picks
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert picks.values.sum() == len(events)
+    assert peak < 42 * len(events)  # the log and its picks keep 16 bytes an event each

@@ -144,6 +144,8 @@ def as_column(values: ColumnLike, what: str) -> Array:
 
 def factorize(cells: Cells) -> tuple[NDArray[np.signedinteger], Array]:
     """Each cell's position among the distinct cells (-1 for a gap), and those cells."""
+    if len(cells) <= 100 and isinstance(cells.dtype, pd.StringDtype):  # not worth a call to Arrow
+        cells = np.asarray(cells)
     if isinstance(cells, pd.Categorical):
         used = np.zeros(len(cells.categories) + 1, bool)
         used[cells.codes] = True

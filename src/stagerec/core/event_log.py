@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from .arrays import Array, Codes, Floats, Mask, Positions, as_floats
+from .arrays import Array, Codes, Floats, Mask, Positions
 from .records import stored
 from .rows import Rows, sorted_entries
 
@@ -31,17 +31,28 @@ class EventLog(Rows, saved_as="event-log"):
         cls, users: Codes, items: Codes, shape: tuple[int, int], **carried: Array
     ) -> Self:
         """Sort events, given with their `ENTRY_FIELDS`. The order they came in leaves no trace."""
-        order = sorted_entries(users, items, shape)
         unsorted = cls(np.array([0, len(items)], np.int32), items, n_columns=shape[1], **carried)
-        log = unsorted.rearranged(order.data, order.indptr, order.indices, shape[1])
-        if (last := log.ends_pair()).all():
-            return log
+        log = unsorted.rearranged(*sorted_entries(users, items, shape), shape[1])
+        log._sort_repeats()
+        return log
+
+    def _sort_repeats(self) -> None:
+        """Order each pair's events by time and then by all else, in arrays that are still new."""
+        if (last := self.ends_pair()).all():
+            return
         repeats = np.flatnonzero(~last | ~np.roll(last, 1))
-        ties = [name for name in carried if name != "times"]
-        keys = [log.filled(name)[repeats] for name in [*sorted(ties), "times"]]
-        entries = np.arange(len(items))
-        entries[repeats] = repeats[np.lexsort([*keys, log.cells()[repeats]])]
-        return log.rearranged(entries, log.indptr, log.indices, log.n_columns)
+        last = last[repeats]
+        pairs = np.cumsum(last, dtype=np.int32) - last
+        if self.times is not None:  # most logs come in order of time, which leaves little to sort
+            times = self.times[repeats]
+            is_unsorted = np.zeros(pairs[-1] + 1, bool)
+            is_unsorted[pairs[:-1][~last[:-1] & ~(times[:-1] < times[1:])]] = True
+            repeats, pairs = repeats[is_unsorted[pairs]], pairs[is_unsorted[pairs]]
+        carried = self.carried()
+        names = sorted(carried, key=lambda name: (name == "times", name))
+        sources = repeats[np.lexsort([*(carried[name][repeats] for name in names), pairs])]
+        for cells in carried.values():
+            cells[repeats] = cells[sources]
 
     def ends_pair(self) -> Mask:
         """Whether each event is the last of its user and item."""
@@ -64,10 +75,9 @@ class EventLog(Rows, saved_as="event-log"):
     def seen(self) -> Rows:
         """Each pair once, rated or not; its values mean nothing. With none unrated, `ratings`."""
         last = self.ends_pair()
-        if last.sum() == len(self.ratings.indices):
+        if np.count_nonzero(last) == len(self.ratings.indices):
             return self.ratings
-        log = self.keep(last)
-        return Rows(log.indptr, log.indices, log.values, log.n_columns)
+        return Rows(self.indptr, self.indices, self.values, self.n_columns).keep(last)
 
     @cached_property
     def picks(self) -> Rows:
@@ -77,10 +87,12 @@ class EventLog(Rows, saved_as="event-log"):
         """
         log = self if self.quantities is None else self.keep(self.quantities > 0)
         last = log.ends_pair()
-        pairs = np.cumsum(last, dtype=np.intp) - last.astype(np.intp)
-        totals = np.bincount(pairs, log.quantities, int(last.sum()))
-        log = log.keep(last)
-        return Rows(log.indptr, log.indices, as_floats(totals), log.n_columns, None, log.times)
+        quantities = log.filled("quantities")
+        picks = Rows(log.indptr, log.indices, quantities, log.n_columns, None, log.times).keep(last)
+        # Where a pair has earlier events, `keep` has made new arrays, which may be added to.
+        if len(earlier := np.flatnonzero(~last)):
+            np.add.at(picks.values, earlier - np.arange(len(earlier)), quantities[earlier])
+        return picks
 
     def without_ratings(self, dropped: Mask) -> Self:
         """Without any event of the pairs that `dropped` marks among `ratings`."""
@@ -103,8 +115,7 @@ class EventLog(Rows, saved_as="event-log"):
         events = _groups(pairs, times, both.filled("kinds"))
         replaced = np.isin(events, events[is_new]) | (rated & np.isin(pairs, pairs[is_new & rated]))
         kept = is_new | ~replaced
-        given = {name: getattr(both, name) for name in self.ENTRY_FIELDS}
-        carried = {name: cells[kept] for name, cells in given.items() if cells is not None}
+        carried = {name: cells[kept] for name, cells in both.carried().items()}
         shape = (len(self), both.n_columns)
         return self.from_events(users[kept], both.indices[kept], shape, **carried)
 

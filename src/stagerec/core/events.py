@@ -12,7 +12,9 @@ from .arrays import Codes, Doubles
 from .checks import Cells, ColumnLike, as_cells, as_scale, refuse_rows
 from .ids import IdIndex
 from .numbers import as_numbers
+from .threads import run
 
+FEW_ROWS = 10_000  # which take less time than starting a thread
 MAX_ROWS = 2**31 - 1
 Selection = ArrayLike | slice
 SparseMatrix = sparse.sparray | sparse.spmatrix
@@ -100,8 +102,12 @@ class Events:
         return columns
 
     def set_ids(self, users: Cells, items: Cells) -> None:
-        self.users, self.user_codes = IdIndex.factorize(users, "user id")
-        self.items, self.item_codes = IdIndex.factorize(items, "item id")
+        sides = [(users, "user id"), (items, "item id")]
+        if len(users) > FEW_ROWS:
+            coded = run(lambda side: IdIndex.factorize(*side), sides)
+        else:
+            coded = [IdIndex.factorize(*side) for side in sides]
+        (self.users, self.user_codes), (self.items, self.item_codes) = coded
 
     def set_scale(self, scale: tuple[float, float] | None, ratings: Doubles | None) -> None:
         self.scale = None if scale is None else as_scale(scale)

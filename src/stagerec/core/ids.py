@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import repeat
 from typing import TypeGuard, cast
 from uuid import UUID
 
@@ -13,13 +14,14 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Array, Codes
-from .checks import Cells, ColumnLike, RowError, as_cells, as_column, factorize
+from .checks import Cells, ColumnLike, RowError, as_cells, as_column, factorize, taken_from
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
 _PLAIN_TEXT = "[!-~]([ -~]*[!-~])?"  # which is canonical, unless it is an integer
 _TEXT = pd.StringDtype("pyarrow")
 _FLOATS = (float, np.floating)
 _BLOCK = 1 << 22
+_FEW_IDS = 100  # for which a Python loop is quicker than a call to pandas
 
 
 def as_ids(ids: object, what: str) -> Array:
@@ -60,7 +62,7 @@ def _distinct(ids: Cells, what: str) -> tuple[NDArray[np.signedinteger], Array, 
 
 def _not_plain(labels: Array) -> Iterable[int]:
     """The positions of the labels that may differ from their canonical form."""
-    if len(labels) <= 100 or pd.api.types.infer_dtype(labels) != "string":
+    if len(labels) <= _FEW_IDS or pd.api.types.infer_dtype(labels) != "string":
         return range(len(labels))
     texts = pd.Series(labels, dtype=_TEXT).str
     plain = texts.fullmatch(_PLAIN_TEXT) & ~texts.fullmatch(_INTEGER.pattern)
@@ -106,6 +108,12 @@ class IdIndex:
             index = cls(np.sort(pd.unique(ids)))
             return index, index.lookup(ids)
         positions, labels, keys = _distinct(ids, what)
+        if len(keys) <= _FEW_IDS:
+            first_of = {key: k for k, key in reversed(list(enumerate(keys)))}
+            ordered = sorted(first_of, key=lambda key: (isinstance(key, str), key))
+            code_of = {key: code for code, key in enumerate(ordered)}
+            index = cls(labels[[first_of[key] for key in ordered]])
+            return index, np.array([code_of[key] for key in keys], np.int32)[positions]
         text = pd.api.types.infer_dtype(keys) == "string"  # which Arrow sorts much faster
         codes, _ = pd.Series(keys, dtype=_TEXT if text else object).factorize(sort=True)
         first = np.unique(codes, return_index=True)[1]
@@ -115,14 +123,29 @@ class IdIndex:
         """The code of each id, or -1 for an unknown one."""
         ids = as_cells(ids, what)
         if not (_is_integer(ids) and _is_integer(self.labels)):
-            positions, _, keys = _distinct(ids, what)
-            found = np.array([self._code_of.get(key, -1) for key in keys], np.int32)
-            return np.asarray(found[positions])
+            codes = self._verbatim(ids)
+            if len(missed := np.flatnonzero(codes < 0)):
+                with taken_from(missed):
+                    positions, _, keys = _distinct(ids[missed], what)
+                codes[missed] = self._codes_of_keys(keys)[positions]
+            return codes
         codes = np.empty(len(ids), np.int32)
         for start in range(0, len(ids), _BLOCK):
             block = pd.Index(ids[start : start + _BLOCK], dtype=np.int64, copy=False)
             codes[start : start + _BLOCK] = self._integers.get_indexer(block)
         return codes
+
+    def _verbatim(self, ids: Cells) -> Codes:
+        """The codes of texts that are known as they stand, which most are; otherwise -1."""
+        if not isinstance(ids, np.ndarray):
+            positions, labels = factorize(ids)
+            return np.append(self._verbatim(labels), np.int32(-1)).take(positions)
+        if pd.api.types.infer_dtype(ids, skipna=False) != "string":
+            return np.full(len(ids), -1, np.int32)
+        return self._codes_of_keys(ids)
+
+    def _codes_of_keys(self, keys: Array) -> Codes:
+        return np.fromiter(map(self._code_of.get, keys, repeat(-1)), np.int32, len(keys))
 
     def extended(self, other: "IdIndex") -> "IdIndex":
         """These ids with their codes, followed by those of `other` that are new."""

@@ -188,10 +188,10 @@ class Interactions(Events):
 def factorize_kinds(cells: ColumnLike) -> tuple[IdIndex, Codes]:
     """The kinds and their codes. Spellings that differ only in case are one, in lower case."""
     kinds, codes = IdIndex.factorize(cells, "kind of event")
-    folded = pd.Index([str(kind).casefold() for kind in kinds.labels])
-    if folded.is_unique:
+    folded = [str(kind).casefold() for kind in kinds.labels]
+    if len(set(folded)) == len(folded):
         return kinds, codes
-    names = np.where(folded.duplicated(keep=False), folded, kinds.labels)
+    names = np.where(pd.Index(folded).duplicated(keep=False), folded, kinds.labels)
     merged, merged_codes = IdIndex.factorize(names, "kind of event")
     return merged, merged_codes[codes]
 

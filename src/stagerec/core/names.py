@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import lru_cache
 
 Names = Sequence[Hashable]
 Column = str | int | None  # a name, a position from 0, None for the usual names, False for none
@@ -66,6 +67,11 @@ def split_type(name: Hashable) -> tuple[str, str | None]:
 
 def plain(name: Hashable) -> str:
     """A name without case, punctuation or type, and with ``id_user`` turned into ``userid``."""
+    return _plain(str(name))
+
+
+@lru_cache(1024)  # a service sees the same few names in every request
+def _plain(name: str) -> str:
     text = _id_last(split_type(name)[0].strip())
     return re.sub(r"[\W_]", "", text).casefold()
 
@@ -77,10 +83,8 @@ def _id_last(text: str) -> str:
 def usual_tiers(names: Names, role: str) -> list[list[int]]:
     """The positions of the names that suggest a role, from the most to the least telling."""
     texts = list(map(plain, names))
-    return [
-        [k for k, text in enumerate(texts) if re.fullmatch(pattern, text)]
-        for pattern in _USUAL_NAMES[role]
-    ]
+    patterns = map(re.compile, _USUAL_NAMES[role])
+    return [[k for k, text in enumerate(texts) if usual.fullmatch(text)] for usual in patterns]
 
 
 def usual_columns(names: Names, role: str) -> list[int]:

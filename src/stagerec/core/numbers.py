@@ -61,8 +61,10 @@ def find_gaps(cells: Cells) -> Mask:
 
 def is_blank(column: ColumnLike) -> bool:
     """Whether a column has cells, and all of them are gaps."""
-    head = _head(column)
-    return bool(len(head) and find_gaps(head).all() and find_gaps(as_cells(column, "cell")).all())
+    first = _head(column)[:1]
+    if not len(first) or str(first[0]).strip().casefold() not in GAPS:
+        return False
+    return bool(find_gaps(_head(column)).all() and find_gaps(as_cells(column, "cell")).all())
 
 
 def holds_words(column: ColumnLike) -> bool:

@@ -27,10 +27,16 @@ def pair_columns(
     """The arguments of `predict`, with a frame or a log in `users` spread over all three."""
     if items is not None:
         return _reusable(cast(ColumnLike, users)), _reusable(items), timestamps
-    frame = users.to_frame() if isinstance(users, Events) else users
-    if not is_frame(frame):
+    if isinstance(users, Events):
+        events, given = users, users.timestamps
+        users, items = (
+            events.users.labels[events.user_codes],
+            events.items.labels[events.item_codes],
+        )
+    elif is_frame(users):
+        users, items, given = pairs_from_frame(users)
+    else:
         raise ValueError("give both users and items, or a data frame of pairs")
-    users, items, given = pairs_from_frame(frame)
     return users, items, given if timestamps is None else timestamps
 
 

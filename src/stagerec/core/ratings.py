@@ -11,7 +11,7 @@ from scipy import sparse
 
 from .checks import Cells, ColumnLike, NoRatingsError, RowError, refuse_rows, taken_from
 from .columns import Frame, event_columns, is_frame
-from .events import Events, Selection, SparseMatrix, as_row_index, stored_entries
+from .events import FEW_ROWS, Events, Selection, SparseMatrix, as_row_index, stored_entries
 from .names import Column
 from .numbers import as_numbers, find_gaps, parse_numbers
 from .scales import Unrated, check_ratings, find_unrated
@@ -90,12 +90,12 @@ class Ratings(Events):
     def _set_columns(
         self, given: dict[str, Cells], scale: tuple[float, float] | None, duplicates: Duplicates
     ) -> None:
-        def find_repeats() -> NDArray[np.intp]:
-            self.set_ids(given["user"], given["item"])
-            return self._repeated_rows()
-
+        self.set_ids(given["user"], given["item"])
         # Side by side in a reader. Otherwise in turn, so that the scratch adds nothing to the peak.
-        repeated, _ = run(operator.call, [find_repeats, lambda: self._set_numbers(given, scale)])
+        steps = [self._repeated_rows, lambda: self._set_numbers(given, scale)]
+        repeated, _ = (
+            run(operator.call, steps) if len(self) > FEW_ROWS else map(operator.call, steps)
+        )
         self.n_duplicates = 0
         if repeated is not None and len(repeated):
             self._merge(repeated, duplicates)

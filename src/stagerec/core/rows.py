@@ -50,14 +50,14 @@ class Rows(Record, saved_as="rows"):
         times: Doubles | None = None,
     ) -> Self:
         """Sort entries, none of which repeats a cell, into rows."""
-        order = sorted_entries(rows, columns, shape)
+        order, indptr, indices = sorted_entries(rows, columns, shape)
         return cls(
-            as_codes(order.indptr),
-            as_codes(order.indices),
-            as_floats(values)[order.data],
+            indptr,
+            indices,
+            as_floats(values)[order],
             int(shape[1]),
-            None if weights is None else as_floats(weights)[order.data],
-            None if times is None else times[order.data],
+            None if weights is None else as_floats(weights)[order],
+            None if times is None else times[order],
         )
 
     @classmethod
@@ -86,7 +86,9 @@ class Rows(Record, saved_as="rows"):
 
     def column_counts(self) -> Codes:
         """Entries in each column."""
-        return np.bincount(self.indices, minlength=self.n_columns).astype(np.int32)
+        counts = np.zeros(self.n_columns, np.int32)
+        np.add.at(counts, self.indices, np.int32(1))  # bincount would copy the indices to 64 bits
+        return counts
 
     def owners(self) -> Codes:
         """The row of each entry."""
@@ -98,7 +100,9 @@ class Rows(Record, saved_as="rows"):
 
     def cells(self) -> Positions:
         """A number for each entry's row and column. They ascend."""
-        return self.owners().astype(np.int64) * self.n_columns + self.indices
+        cells = np.repeat(np.arange(len(self), dtype=np.int64) * self.n_columns, self.counts)
+        cells += self.indices
+        return cells
 
     def span(self, rows: slice) -> Codes:
         """The part of `indptr` that a kernel needs for a range of rows."""
@@ -133,6 +137,11 @@ class Rows(Record, saved_as="rows"):
         return replace(self, values=as_floats(values))
 
     def transposed(self) -> Self:
+        if list(self.carried()) == ["values"]:  # which SciPy can move itself
+            moved = self.matrix().T.tocsr()
+            return type(self)(
+                as_codes(moved.indptr), as_codes(moved.indices), moved.data, len(self)
+            )
         order = self.matrix(np.arange(len(self.indices), dtype=np.int32)).T.tocsr()
         return self.rearranged(order.data, order.indptr, order.indices, len(self))
 
@@ -140,15 +149,42 @@ class Rows(Record, saved_as="rows"):
         """The given rows, in the given order."""
         starts = self.indptr[rows]
         counts = self.indptr[rows + 1] - starts
-        indptr = np.concatenate([[0], np.cumsum(counts)]).astype(np.int32)
-        entries = np.repeat(starts - indptr[:-1], counts) + np.arange(indptr[-1], dtype=np.int32)
+        indptr = np.zeros(len(counts) + 1, np.int32)
+        counts.cumsum(out=indptr[1:])
+        entries = np.repeat(starts - indptr[:-1], counts)
+        entries += np.arange(indptr[-1], dtype=np.int32)
         return self.rearranged(entries, indptr, self.indices[entries], self.n_columns)
 
     def keep(self, entries: Mask) -> Self:
         """The same rows with only the marked entries."""
-        before = np.zeros(len(entries) + 1, np.int32)
-        np.cumsum(entries, out=before[1:])
-        return self.rearranged(entries, before[self.indptr], self.indices[entries], self.n_columns)
+        if entries.all():
+            return replace(self)
+        if 2 * np.count_nonzero(entries) < len(entries):  # list whichever entries are fewer
+            indptr = np.searchsorted(np.flatnonzero(entries), self.indptr)
+        else:
+            indptr = self.indptr - np.searchsorted(np.flatnonzero(~entries), self.indptr)
+        return self.rearranged(entries, indptr, self.indices[entries], self.n_columns)
+
+    def spliced(self, rows: Positions, fresh: Self) -> Self:
+        """With the rows of `fresh` in the place of a few distinct `rows`, in one copy."""
+        order = np.argsort(rows)
+        rows, fresh = rows[order], fresh.take(order)
+        counts = self.counts.copy()
+        counts[rows] = fresh.counts
+        starts, ends = [0, *self.indptr[rows + 1]], [*self.indptr[rows], len(self.indices)]
+
+        def splice(old: Array, new: Array) -> Array:
+            added = [*np.split(new, fresh.indptr[1:-1]), new[:0]]
+            pairs = zip(map(slice, starts, ends), added, strict=False)
+            return np.concatenate([run for kept, cells in pairs for run in (old[kept], cells)])
+
+        names = self.carried() | fresh.carried()
+        return type(self)(
+            as_codes(np.append(0, np.cumsum(counts))),
+            splice(self.indices, fresh.indices),
+            n_columns=max(self.n_columns, fresh.n_columns),
+            **{name: splice(self.filled(name), fresh.filled(name)) for name in names},
+        )
 
     def within(self, n_columns: int) -> Self:
         """Without the entries in columns from `n_columns` on."""
@@ -158,9 +194,13 @@ class Rows(Record, saved_as="rows"):
 
     def rearranged(self, entries: Array, indptr: Array, indices: Array, n_columns: int) -> Self:
         """These entries, with all that they carry, in new rows and columns."""
-        given = {name: getattr(self, name) for name in self.ENTRY_FIELDS}
-        carried = {name: cells[entries] for name, cells in given.items() if cells is not None}
+        carried = {name: cells[entries] for name, cells in self.carried().items()}
         return type(self)(as_codes(indptr), as_codes(indices), n_columns=n_columns, **carried)
+
+    def carried(self) -> dict[str, Array]:
+        """Those of `ENTRY_FIELDS` that are not None."""
+        given = {name: getattr(self, name) for name in self.ENTRY_FIELDS}
+        return {name: cells for name, cells in given.items() if cells is not None}
 
     def filled(self, name: str) -> Array:
         """One of `ENTRY_FIELDS`, also if it is None."""
@@ -171,8 +211,7 @@ class Rows(Record, saved_as="rows"):
         """These rows, then those of `below`."""
         carried = {
             name: np.concatenate([self.filled(name), below.filled(name)])
-            for name in self.ENTRY_FIELDS
-            if getattr(self, name) is not None or getattr(below, name) is not None
+            for name in self.carried() | below.carried()
         }
         return type(self)(
             np.concatenate([self.indptr, below.indptr[1:] + self.indptr[-1]]),
@@ -197,9 +236,16 @@ class Rows(Record, saved_as="rows"):
             raise ValueError("a sparse table is inconsistent")
 
 
-def sorted_entries(rows: Positions, columns: Positions, shape: tuple[int, int]) -> sparse.csr_array:
-    """A matrix whose data say which entry goes where. Entries of one cell keep their order."""
+def sorted_entries(
+    rows: Positions, columns: Positions, shape: tuple[int, int]
+) -> tuple[Codes, Codes, Codes]:
+    """Which entry goes where, the `indptr` and the `indices`. A cell's entries keep their order."""
+    if 16 * len(rows) < shape[1] or len(rows) < 1000:  # counting would cost a step for each column
+        order = as_codes(np.lexsort((columns, rows)))
+        indptr = as_codes(np.searchsorted(rows[order], np.arange(shape[0] + 1)))
+        return order, indptr, as_codes(columns[order])
     entries = np.arange(len(rows), dtype=np.int32)
     cells = sparse.coo_array((entries, (rows, columns)), shape=shape)
     cells.has_canonical_format = True  # skips summing and a comparison sort; counting sorts follow
-    return cells.tocsc().tocsr()
+    matrix = cells.tocsc().tocsr()
+    return matrix.data, as_codes(matrix.indptr), as_codes(matrix.indices)

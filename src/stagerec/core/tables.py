@@ -1,6 +1,7 @@
 """Named columns with one row for each user, or for each item."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from .arrays import Array, Positions
 from .rows import Rows
 
 Column = TypeVar("Column", bound=Array | Rows)
+_ENTRIES_PER_SPLICE = 1000  # moving this many one by one costs about as much as a slice
 
 
 class Table:
@@ -61,6 +63,8 @@ def grown(column: Column, size: int) -> Column:
     """A column of `size` rows, in which the added ones are copies of row 0."""
     if len(column) == size:
         return column
+    if isinstance(column, Rows) and not column.counts[0]:
+        return replace(column, indptr=column.indptr.take(np.arange(size + 1), mode="clip"))
     source = np.arange(size)
     source[len(column) :] = 0
     return take_rows(column, source)
@@ -71,6 +75,8 @@ def placed(column: Column, codes: Positions, fresh: Column) -> Column:
     if len(codes) == len(column) and (codes[1:] > codes[:-1]).all():
         return fresh
     if isinstance(column, Rows):
+        if len(codes) * _ENTRIES_PER_SPLICE < len(column.indices):
+            return column.spliced(codes, fresh)  # type: ignore[arg-type]
         source = np.arange(len(column))
         source[codes] = len(column) + np.arange(len(codes))
         return column.stacked(fresh).take(source)  # type: ignore[arg-type]
@@ -81,6 +87,5 @@ def placed(column: Column, codes: Positions, fresh: Column) -> Column:
 
 def blanked(column: Column, codes: Positions) -> Column:
     """A copy of a column in which the rows `codes` are copies of row 0."""
-    source = np.arange(len(column))
-    source[codes] = 0
-    return take_rows(column, source)
+    codes = np.unique(codes)
+    return placed(column, codes, take_rows(column, np.zeros_like(codes)))
