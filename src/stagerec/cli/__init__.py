@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import io
 import logging
 import os
@@ -10,6 +11,7 @@ import shutil
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
@@ -64,6 +66,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.WARNING if args.quiet else logging.INFO)
     logger.addHandler(handler)
     try:
+        if arguments is None:  # the process is ours
+            _import_libraries()
         with _stdin_as_file(args):
             args.run(args)
         sys.stdout.flush()
@@ -102,6 +106,14 @@ def _stdin_as_file(args: argparse.Namespace) -> Iterator[None]:
             yield
         except ValueError as error:
             raise ValueError(str(error).replace(path, "standard input")) from None
+
+
+def _import_libraries() -> None:
+    """Their many objects live to the end, so the collector need not walk them again and again."""
+    gc.disable()
+    import_module("stagerec.serving.recommender")
+    gc.freeze()
+    gc.enable()
 
 
 def _spare_address_space() -> None:

@@ -68,13 +68,13 @@ def _shuffled_pairs(users: Positions, items: Positions, random_state: int | None
 def _places(users: Positions, *keys: Array) -> tuple[Positions, Positions]:
     """For each row, the place of its keys among its user's distinct keys, and their number."""
     order = np.lexsort([*keys[::-1], users])
-    ordered_users = users[order]
     is_new = np.zeros(len(order), bool)
     for key in (users, *keys):
         is_new[1:] |= np.diff(key[order]) != 0
     steps = np.cumsum(is_new)
-    first = steps[np.searchsorted(ordered_users, users)]
-    last = steps[np.searchsorted(ordered_users, users, "right") - 1]
+    counts = np.bincount(users)
+    ends = np.cumsum(counts)
+    first, last = steps[ends - np.maximum(counts, 1)][users], steps[ends - 1][users]
     places = np.empty_like(steps)
     places[order] = steps
     return places - first, last - first + 1

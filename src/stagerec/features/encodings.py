@@ -21,6 +21,7 @@ from ..core.records import Record, stored
 _MIN_COUNT = 5
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories
 _N_KNOTS = 128
+_N_SAMPLED = 500
 _BETWEEN_LEVELS = re.compile("[|;,]|' '")  # the last is in a printed NumPy array
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -148,12 +149,21 @@ def learn_encodings(column: str, cells: Array) -> list[NumberEncoding | LevelEnc
 def read_numbers(column: str, cells: Array) -> tuple[NumberEncoding, Doubles] | None:
     """The encoding and the numbers of tidy cells, if nearly all are numbers or dates, and vary."""
     present = np.count_nonzero(cells != "" if cells.dtype == object else np.isfinite(cells))
+    if cells.dtype == object and present > _N_SAMPLED and _is_plain_text(cells[cells != ""]):
+        return None
     for dayfirst, unit in _readings(cells):
         numbers = _as_numbers(cells, dayfirst, unit)
         numbers = numbers[np.isfinite(numbers)]
         if len(numbers) > 0.9 * present and numbers.min() < numbers.max():
             return NumberEncoding.learn(column, numbers, dayfirst, unit), numbers
     return None
+
+
+def _is_plain_text(cells: Array) -> bool:
+    """Whether most of a sample is neither numbers nor dates. Trying every title would be slow."""
+    sample = np.random.default_rng(0).choice(cells, _N_SAMPLED)
+    readings = (_as_numbers(sample, *reading) for reading in _readings(sample))
+    return all(np.isfinite(numbers).mean() < 0.5 for numbers in readings)
 
 
 def _readings(cells: Array) -> Iterator[tuple[bool | None, str | None]]:

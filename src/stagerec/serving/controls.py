@@ -12,12 +12,13 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_floats
 from ..core.checks import check_counts
 from ..core.contract import Ranker
 from ..core.numbers import as_numbers
-from ..core.rows import ITEM
+from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
 
 DIVERSITY_STRENGTH = 6.0  # at `diversity=1`, an item's nearest one costs exp(this) times as much
@@ -147,12 +148,23 @@ def _boost_factors(schema: Schema, boosts: ByItem) -> Array:
 def _category_table(schema: Schema, categories: ByItem) -> Codes:
     """An item has one category, a list of them, or several joined by a bar."""
     codes, values = _by_item(schema, categories, "categories")
-    cells = [cell.split("|") if isinstance(cell, str) else cell for cell in values]
-    pairs = pd.DataFrame({"item": codes, "category": pd.Series(cells, dtype=object)})
-    pairs = (
-        pairs.explode("category").dropna().drop_duplicates().query("item > 0 and category != ''")
-    )
-    places = pairs.groupby("item").cumcount().to_numpy()
-    table = np.zeros((schema.shape[ITEM], places.max(initial=0) + 1), np.int32)
-    table[pairs["item"].to_numpy(), places] = pd.factorize(pairs["category"])[0] + 1
+    try:  # many items share a cell, which is then split only once
+        positions, distinct = values.factorize(use_na_sentinel=False)
+        cells = distinct.tolist()
+    except TypeError:  # lists cannot be hashed
+        positions, cells = np.arange(len(values)), values.tolist()
+    split = pd.Series([x.split("|") if isinstance(x, str) else x for x in cells], dtype=object)
+    names = split.explode().dropna()
+    names = names[names != ""]
+    numbers, known = names.factorize()
+    by_cell = _marks(names.index.to_numpy(), numbers, (len(cells), len(known)))
+    by_item = _marks(codes[codes > 0], positions[codes > 0], (schema.shape[ITEM], len(cells)))
+    owned = Rows.from_matrix(by_item @ by_cell)
+    items = owned.owners()
+    table = np.zeros((len(owned), max(owned.counts.max(), 1)), np.int32)
+    table[items, np.arange(len(items)) - owned.indptr[items]] = owned.indices + 1
     return table
+
+
+def _marks(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Codes, Doubles, Mask
+from ...core.blas import single_threaded_blas
 from ...core.ids import IdIndex
 from ..list_metrics import LIST_METRICS
 from .groups import ALL, GROUPS
@@ -52,6 +53,7 @@ class Tally:
         counted = self.counted.setdefault((group, metric), np.zeros(len(self.users), bool))
         counted[users[kept]] = True
 
+    @single_threaded_blas()
     def table(self) -> pd.DataFrame:
         """A row for each model, group and metric. All of them share the same resamples."""
         even = np.full(self.n_buckets, 1 / self.n_buckets)
