@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: demo test lint docs bench
+.PHONY: demo test lint docs bench bench-quick
 
 demo: $(VENV)/.demo
 	$(VENV)/bin/stagerec demo
@@ -21,9 +21,11 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.docs
 	$(VENV)/bin/mkdocs build --strict
 
-bench: $(VENV)/.dev
+bench-quick: export STAGEREC_BENCH_SIZES = small
+bench-quick: ASV_OPTIONS = --quick --bench time_it
+bench bench-quick: $(VENV)/.dev
 	$(VENV)/bin/asv machine --yes --config bench/asv.conf.json
-	$(VENV)/bin/asv run --python=same --config bench/asv.conf.json
+	$(VENV)/bin/asv run --python=same --show-stderr --config bench/asv.conf.json $(ASV_OPTIONS)
 
 # An editable install rebuilds kernels on import, so its build tools must stay in the environment.
 $(VENV)/.demo: pyproject.toml

@@ -1,1 +1,1 @@
-"""The asv suite: time and peak memory on generated ratings, small and large."""
+"""The asv suite: time and peak memory on generated ratings and logs, small and large."""

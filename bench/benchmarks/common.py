@@ -1,35 +1,42 @@
-"""Generated data, and the two measurements that every benchmark takes."""
+"""The sizes, and the two measurements that benchmarks take."""
 
+import os
 from functools import cache
 
-import stagerec as sr
+from .workloads import WRITERS, Workload
 
-SIZES = {"small": (500, 300, 20_000), "large": (6000, 4000, 1_000_000)}
-SETTINGS = {"random_state": 0, "n_jobs": 2}
-
-
-@cache
-def ratings(size):
-    return sr.datasets.make_ratings(*SIZES[size])
+# Users, items, events, and whether ids are text.
+SHAPES = {"small": (500, 300, 20_000, False), "large": (6000, 4000, 300_000, True)}
+SIZES = os.environ.get("STAGEREC_BENCH_SIZES", "small large").split()
 
 
 @cache
-def split(size):
-    return sr.random_split(ratings(size))
+def workload(size):
+    return Workload(*SHAPES[size])
 
 
-def features(size):
-    return sr.datasets.make_features(*SIZES[size][:2])
-
-
-class _Benchmark:
-    """Measures `self.work`, which `setup` provides. asv's peak memory includes the set-up."""
+class _Timed:
+    """Measures the work that `self.operations` prepares."""
 
     param_names = ("size", "what")
-    rounds, repeat, warmup_time = 1, (1, 5, 5.0), 0
+    rounds, repeat, warmup_time = 1, (1, 5, 0.5), 0
+    number = 1  # asv would otherwise run everything once more, to choose a number
+
+    def setup_cache(self):
+        """asv runs this once for all the classes that inherit it, in the folder where they run."""
+        for size in SIZES:
+            for name in WRITERS:
+                workload(size).file(name)
+
+    def setup(self, size, name):
+        self.work = self.operations[name](workload(size))
 
     def time_it(self, *_):
         self.work()
+
+
+class _Weighed(_Timed):
+    """asv's peak memory includes the imports and the set-up."""
 
     def peakmem_it(self, *_):
         self.work()

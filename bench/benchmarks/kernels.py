@@ -1,4 +1,4 @@
-"""Each compiled function on one thread, replaying the first calls that real work makes to it."""
+"""Kernels of the rating models on one thread, replaying the first calls that real work makes."""
 
 import copy
 from contextlib import suppress
@@ -12,15 +12,14 @@ from stagerec import _kernels
 from stagerec.core.rows import Rows
 from stagerec.members.shared.corating import angular_distances
 
-from .common import SIZES, _Benchmark, split
+from .common import SIZES, _Timed, workload
 
 N_CALLS = 8
 
 
 def use(model):
     def work(train):
-        model.set_params(random_state=0, n_jobs=1).fit(train).predict(train)
-        model.recommend(order="picks")
+        model.set_params(random_state=0, n_jobs=1, lists=False).fit(train).predict(train)
 
     return work
 
@@ -39,9 +38,6 @@ CALLERS = {
     "descent.deal": use(sr.RegularizedSVD()),
     "descent.descend": use(sr.RegularizedSVD()),
     "latent.likelihood_gradient": use(sr.NonlinearPMF()),
-    "links.add_unit_product": use(sr.BiasBaseline()),
-    "links.linked_scores": use(sr.BiasBaseline()),
-    "links.strongest_products": use(sr.BiasBaseline()),
     "nonnegative.update_rows": use(sr.NMF()),
     "planes.add_planes": use(sr.HybridMF(loss="ordinal")),
     "process.solve_rows": use(sr.GaussianProcess(factors=sr.BayesianMF(n_sweeps=5))),
@@ -52,7 +48,6 @@ CALLERS = {
     "ranking.ndcg": use(sr.HybridMF(loss="ndcg")),
     "scoring.entity_sums": use(BLEND),
     "scoring.product_sums": use(BLEND),
-    "select.best_columns": use(sr.BiasBaseline()),
     "solve.solve_rows": use(sr.BayesianMF()),
     "triangular.mixtures": use(BLEND),
 }
@@ -76,15 +71,15 @@ def recorded(size, name):
         return kernel(*args, **keywords)
 
     with patch.object(module, function, record), suppress(Enough):
-        CALLERS[name](split(size)[0])
+        CALLERS[name](workload(size).rating_split[0])
     assert calls, f"nothing called {name}"
     return kernel, calls
 
 
-class Kernels(_Benchmark):
-    params = (list(SIZES), list(CALLERS))
-    number = 1  # kernels write to their arguments, so each run needs fresh copies
+class Kernels(_Timed):
+    params = (SIZES, list(CALLERS))
 
     def setup(self, size, name):
+        # Kernels write to their arguments, so each run needs fresh copies.
         kernel, calls = copy.deepcopy(recorded(size, name))
         self.work = lambda: [kernel(*args, **keywords) for args, keywords in calls]

@@ -1,93 +1,112 @@
-"""Fitting every exported model, and putting the default blend to work."""
+"""Fitting every exported model, and scoring with each member."""
 
-from functools import partial
-from pathlib import Path
+from functools import cache, partial
+from typing import ClassVar
 
 import numpy as np
 
 import stagerec as sr
 
-from .common import SETTINGS, SIZES, _Benchmark, features, ratings, split
+from .common import SIZES, _Timed, _Weighed
+from .workloads import SETTINGS
 
 EXPORTS = {name: getattr(sr, name) for name in dir(sr)}
-MODELS = {
-    name: cls
-    for name, cls in EXPORTS.items()
-    if isinstance(cls, type) and issubclass(cls, sr.Model) and cls is not sr.Model
+
+
+def exported(package):
+    return {
+        name: cls
+        for name, cls in EXPORTS.items()
+        if isinstance(cls, type)
+        and issubclass(cls, sr.Recommender)
+        and cls.__module__.startswith(f"stagerec.{package}.")
+        and cls is not sr.Model
+    }
+
+
+# Lists are measured with the rankers, so the models of ratings go without.
+RATING_MEMBERS = {x: partial(cls, lists=False) for x, cls in exported("members.rating").items()}
+RATING_MEMBERS |= {
+    f"HybridMF, {loss}": partial(sr.HybridMF, loss=loss, lists=False)
+    for loss in ("ordinal", "ndcg")
 }
-MODELS |= {f"blend, {e}": partial(sr.StagewiseBlend, effort=e) for e in ("fast", "best")}
-MODELS |= {f"HybridMF, {loss}": partial(sr.HybridMF, loss=loss) for loss in ("ordinal", "ndcg")}
+RANKING_MEMBERS = exported("members.ranking")
 
 
-class Fit(_Benchmark):
-    params = (list(SIZES), list(MODELS))
-
-    def setup(self, size, name):
-        self.work = partial(MODELS[name](**SETTINGS).fit, split(size)[0])
+def fit_ratings(model, workload, with_features=False):
+    features = workload.features if with_features else ()
+    return partial(model(**SETTINGS).fit, workload.rating_split[0], *features)
 
 
-class FitWithFeatures(_Benchmark):
-    params = (list(SIZES), ["StagewiseBlend", "BayesianMF", "HybridMF"])
-
-    def setup(self, size, name):
-        self.work = partial(MODELS[name](**SETTINGS).fit, split(size)[0], *features(size))
-
-
-class Predict(_Benchmark):
-    params = (list(SIZES), [name for name in MODELS if name in EXPORTS])
-
-    def setup(self, size, name):
-        train, test = split(size)
-        self.work = partial(MODELS[name](**SETTINGS).fit(train).predict, test)
+def fit_log(model, workload, with_features=False):
+    needs_features = model in (sr.ContentModel, sr.UserContentModel)
+    features = workload.features if with_features or needs_features else ()
+    return partial(model(**SETTINGS).fit, workload.event_split[0], *features)
 
 
-class BlendPredictions(_Benchmark):
-    params = (list(SIZES), ["fit", "predict"])
-
-    def setup(self, size, name):
-        train, held = split(size)
-        table = np.column_stack(
-            [m.fit(train).predict(held) for m in (sr.PMF(**SETTINGS), sr.BiasBaseline())]
-        )
-        blend, pairs = sr.PredictionBlend(**SETTINGS), held.to_frame()
-        self.work = partial(blend.fit, train, held, table)
-        if name == "predict":
-            self.work = partial(self.work().predict, pairs["user"], pairs["item"], table)
+@cache  # asv sets up before every sample, and one fit will do for them all
+def predictions(model, workload):
+    return partial(fit_ratings(model, workload)().predict, workload.rating_split[1])
 
 
-ON_TEST_PAIRS = ["predict_members", "predict_interval", "explain", "score"]
-METRICS = ["evaluate", "ndcg", "top_n_metrics"]
-OPERATIONS = {
-    "recommend": lambda s: s.model.recommend(),
-    "recommend by rating": lambda s: s.model.recommend(range(100), order="rating"),
-    "similar_items": lambda s: s.model.similar_items(s.test.items.labels[:100]),
-    "fold_in": lambda s: s.model.fold_in(s.test),
-    "fold_in, one user": lambda s: s.model.fold_in(s.history).recommend(-1),
-    "for_visitors": lambda s: s.model.for_visitors(s.history).recommend(-1),
-    "describe": lambda s: s.model.describe(),
-    "save": lambda s: s.model.save("copy.model"),
-    "load": lambda s: sr.load(s.path),
-    **{name: lambda s, name=name: getattr(s.model, name)(s.test) for name in ON_TEST_PAIRS},
-    **{name: lambda s, name=name: getattr(sr, name)(s.model, s.test) for name in METRICS},
-}
+@cache
+def lists(model, workload):
+    return fit_log(model, workload)().recommend
 
 
-class Serve(_Benchmark):
-    params = (list(SIZES), list(OPERATIONS))
-
-    def setup_cache(self):
-        for size in SIZES:
-            sr.StagewiseBlend(**SETTINGS).fit(split(size)[0]).save(f"{size}.model")
-
-    def setup(self, size, name):
-        self.path, self.test = Path(f"{size}.model"), split(size)[1]
-        self.model = sr.load(self.path)
-        self.history = self.test.to_frame().drop_duplicates("item").head(50).assign(user=-1)
-        self.work = partial(OPERATIONS[name], self)
+def blend_predictions(workload):
+    train, held = workload.rating_split
+    members = (sr.PMF(**SETTINGS), sr.BiasBaseline())
+    table = np.column_stack([member.fit(train).predict(held) for member in members])
+    return partial(sr.PredictionBlend(**SETTINGS).fit, train, held, table)
 
 
-class Study(_Benchmark):
-    params = (list(SIZES), ["reproduce"])
+class Blends(_Weighed):
+    operations: ClassVar = {
+        "ranker, fast": partial(fit_log, partial(sr.StagewiseRanker, effort="fast")),
+        "ranker": partial(fit_log, sr.StagewiseRanker),
+        "blend, fast": partial(fit_ratings, partial(sr.StagewiseBlend, effort="fast")),
+        "blend": partial(fit_ratings, sr.StagewiseBlend),
+    }
+    params = (SIZES, list(operations))
 
-    def setup(self, size, _):
-        self.work = partial(sr.reproduce, ratings(size), n_splits=2, **SETTINGS)
+
+class OtherBlends(_Timed):
+    operations: ClassVar = {
+        "ranker, best": partial(fit_log, partial(sr.StagewiseRanker, effort="best")),
+        "ranker, features": partial(fit_log, sr.StagewiseRanker, with_features=True),
+        "blend, no lists": partial(fit_ratings, partial(sr.StagewiseBlend, lists=False)),
+        "blend, best": partial(fit_ratings, partial(sr.StagewiseBlend, effort="best", lists=False)),
+        "blend, features": partial(
+            fit_ratings, partial(sr.StagewiseBlend, lists=False), with_features=True
+        ),
+        "PredictionBlend": blend_predictions,
+    }
+    params = (SIZES, list(operations))
+
+
+class Members(_Timed):
+    operations: ClassVar = {
+        name: partial(fit_ratings, model) for name, model in RATING_MEMBERS.items()
+    }
+    operations |= {name: partial(fit_log, model) for name, model in RANKING_MEMBERS.items()}
+    params = (SIZES, list(operations))
+
+
+class Scoring(_Timed):
+    """Predictions of the test pairs, or lists for all users."""
+
+    operations: ClassVar = {
+        name: partial(predictions, model) for name, model in RATING_MEMBERS.items()
+    }
+    operations |= {name: partial(lists, model) for name, model in RANKING_MEMBERS.items()}
+    params = (SIZES, list(operations))
+
+
+class Paper(_Timed):
+    """The study fits each of the paper's combiners."""
+
+    operations: ClassVar = {
+        "reproduce": lambda w: partial(sr.reproduce, w.ratings, n_splits=2, **SETTINGS)
+    }
+    params = (["small"], list(operations))
