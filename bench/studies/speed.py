@@ -91,14 +91,25 @@ def fitted_blend():
     return blend().fit(split("ml-1m")[0])
 
 
+def beside_myfm(data, n_iterations, target, target_with_lists):
+    peer = myfm(data, n_iterations)
+    yield versus("blend, lists=False", ours(blend(lists=False), data), *peer, target)
+    yield versus("blend", ours(blend(), data), *peer, target_with_lists)
+
+
 def default(options):
     """The default blend's fit. myFM has one thread; its RMSE is that of the iterations run."""
-    yield versus("blend", ours(blend()), *myfm("ml-1m", options.myfm_iterations), "25")
+    yield from beside_myfm("ml-1m", options.myfm_iterations, "90", "45")
 
 
 def small(_):
     """The default blend's fit of ML-100K."""
-    yield versus("blend", ours(blend(), "ml-100k"), *myfm("ml-100k"), "3")
+    yield from beside_myfm("ml-100k", 200, "8", "")
+
+
+def sparse(_):
+    """The default blend's fit of Ciao, where most items have one rating."""
+    yield from beside_myfm("ciao", 200, "20", "")
 
 
 def fast(options):
@@ -305,7 +316,7 @@ def hardware(_):
 
 
 if __name__ == "__main__":
-    fits = [default, small, fast, gibbs, sgd, als, classics]
+    fits = [default, small, sparse, fast, gibbs, sgd, als, classics]
     run(
         __doc__,
         [*fits, distances, scoring, serving, reading, costs, comparing, hardware],
