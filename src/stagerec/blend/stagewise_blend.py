@@ -6,6 +6,7 @@ import numpy as np
 
 from ..core.context import FitContext
 from ..core.parameters import choice, estimator, whole
+from ..core.rows import ITEM
 from ..members.rating.base import Model
 from ..members.rating.bayesian.model import BayesianMF, default_rank
 from ..members.rating.bias_baseline import BiasBaseline
@@ -21,6 +22,7 @@ from .rating.weights import Weights
 
 HIDDEN_SHARE = 0.02  # of the users and items, in each fold
 SMALL = 150_000  # ratings; below it one more member costs little time
+LINKED_COUNT = 4  # ratings an item; with fewer, items share too few raters for neighbours to help
 N_LINKS = 100  # of the neighbours; more add nothing to a blend, and much to its file
 
 
@@ -31,7 +33,7 @@ class Effort(NamedTuple):
 
 
 EFFORTS = {
-    "default": Effort(46, 130_000, 120),
+    "default": Effort(46, 130_000, 80),
     "fast": Effort(14, 0, 15),
     "best": Effort(200, 1_000_000, 400),
 }
@@ -67,8 +69,9 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
     max_stages: int | None = whole(None, 0)
 
     def default_members(self, context: FitContext) -> list[Model]:
+        n_ratings = context.data.n_ratings
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        stretch = np.clip((1e6 / context.data.n_ratings) ** 0.4, 0.6, 3)
+        stretch = np.clip((1e6 / n_ratings) ** 0.4, 0.6, 3)
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
         rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)
@@ -78,9 +81,11 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
             return [factors, baseline]
         process, neighbours = GaussianProcess(factors=factors), Neighbours(max_links=N_LINKS)
         members = [factors, process, neighbours, baseline]
+        if self.effort != "best" and SMALL <= n_ratings < LINKED_COUNT * context.data.shape[ITEM]:
+            members.remove(neighbours)
         if self.effort == "best":
             members += [GaussianProcess("item", factors), Neighbours("user", max_links=N_LINKS)]
-        if self.effort == "best" or (self.effort == "default" and context.data.n_ratings < SMALL):
+        if self.effort == "best" or (self.effort == "default" and n_ratings < SMALL):
             members.append(HybridMF())
         return members
 

@@ -13,7 +13,7 @@ from ....core.rows import ITEM, USER, Rows
 from ...shared.linalg import sparse_product
 from .constants import FEATURE_DAMPING
 
-GRAPH_STEPS = 6
+GRAPH_STEPS = 3  # in each round, which starts where the last one ended
 
 
 class FeatureMap(Record, saved_as="feature-map"):
