@@ -6,6 +6,7 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 import stagerec as sr
+from stagerec.blend import cross_fitting
 from stagerec.blend.rating.folds import RatingFolds
 from stagerec.blend.rating.held_out import cross_fit_ratings
 from stagerec.blend.rating.local_weights import learn_local_weights
@@ -50,3 +51,15 @@ def test_the_default_weights_do_not_look_at_the_whole_log():
     ]
     assert stages[0]
     assert stages[0] == stages[1]
+
+
+def test_fits_that_take_turns_give_the_same_folds_in_the_same_order(monkeypatch):
+    def fit():
+        context = FitContext(SCHEMA, DATA, seed=0)
+        return cross_fit_ratings(context, [sr.BiasBaseline()], RatingFolds(n_folds=3))
+
+    side_by_side = fit()
+    monkeypatch.setattr(cross_fitting, "MAX_SIDE_BY_SIDE", 0)
+    in_turn = fit()
+    assert_array_equal(in_turn.timed.meta.predictions, side_by_side.timed.meta.predictions)
+    assert_array_equal(in_turn.members[0].items["bias"], side_by_side.members[0].items["bias"])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy.stats import norm, truncnorm
+from scipy.stats import gamma, norm, truncnorm
 
 from stagerec._kernels import ordinal
 from stagerec.core.padding import padded
@@ -144,6 +144,14 @@ def test_expected_ratings():
     ordinal.expected_ratings(case.users, case.means, 1 / case.root, case.edges, values, out)
     above = norm.sf(case.edges[case.users, 1:-1], case.means[:, None], 1 / case.root[:, None])
     assert_allclose(out, values[0] + above @ np.diff(values), atol=1e-4)
+
+
+@pytest.mark.parametrize(("shape", "tolerance"), [(3, 0.003), (10, 0.001), (5000, 0.001)])
+def test_gamma_draws_have_the_quantiles_of_their_bits(shape, tolerance):
+    bits, out = np.arange(2**16, dtype=np.uint16), np.empty(2**16, np.float32)
+    ordinal.gammas(np.full(2**16, shape, np.float32), bits, out)
+    assert out.min() > 0
+    assert_allclose(gamma.cdf(out, shape), (bits + 0.5) / 2**16, atol=tolerance)
 
 
 def test_reorder():

@@ -85,7 +85,7 @@ def test_an_index_out_of_range_raises():
     with pytest.raises(IndexError):
         pair_products(table, table, codes, codes)
     with pytest.raises(IndexError):
-        solve_rows(Rows.from_entries([0], codes, (1, 4), np.ones(1)), table, np.eye(4))
+        solve_rows(Rows.from_entries(codes * 0, codes, (1, 4), np.ones(1)), table, np.eye(4))
 
 
 def test_an_overrelaxed_draw_keeps_part_of_the_last_one():

@@ -6,11 +6,13 @@ from scipy.optimize import approx_fprime
 
 import stagerec as sr
 from stagerec.core.rows import Rows
+from stagerec.members.rating.bayesian import pooling
 from stagerec.members.rating.bayesian.prior import RegressionPrior, evidence_ridge
 from stagerec.members.rating.bayesian.summary import Window, mean_product, summarize
 from stagerec.members.rating.process.likelihood import Sample, likelihood_terms
 from stagerec.members.shared import embedding
 from stagerec.members.shared.embedding import EmbeddingLearner
+from stagerec.members.shared.process_rows import capped
 
 
 def normal(rng, *shape):
@@ -74,6 +76,23 @@ def test_embedding_spans_the_leading_singular_vectors(side):
     vectors = context.learn(EmbeddingLearner(60)).table(side, context.users)["vectors"]
     expected = columns @ axes[:3].T / np.sqrt(counts + 1)
     assert_allclose(np.abs(vectors[:, :3]), np.abs(expected), atol=0.005)
+
+
+@pytest.mark.parametrize("longest", [20, 1000])
+@pytest.mark.parametrize("least_pooled", [1, 1000])
+def test_the_chain_gets_every_rating_in_its_place(longest, least_pooled, monkeypatch):
+    monkeypatch.setattr(pooling, "MAX_USER_RATINGS", longest)
+    monkeypatch.setattr(pooling, "LEAST_POOLED", least_pooled)
+    data = context_of(sr.datasets.make_ratings(100, 300, 1500)).data
+    data = data.without_ratings((data.ratings().owners() == 7) | (data.ratings().indices == 5))
+    pooled, kept = pooling.Pooling.of(data, True), capped(data.ratings(), longest)
+    assert pooled.has_pool(1) == (least_pooled == 1)
+    expected = np.zeros([len(codes) for codes in pooled.codes])
+    np.add.at(
+        expected, (pooled.places[0][kept.owners()], pooled.places[1][kept.indices]), kept.values
+    )
+    assert_allclose(pooled.ratings[0].matrix().toarray(), expected, atol=1e-5)
+    assert_allclose(pooled.ratings[1].matrix().toarray(), expected.T, atol=1e-5)
 
 
 def test_marginal_likelihood_gradient():

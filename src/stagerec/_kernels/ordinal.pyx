@@ -5,7 +5,7 @@ position t in that interval: `z = edges[u, k] + t * (edges[u, k + 1] - edges[u, 
 levels are open, so their intervals, of width 1, only give t its unit.
 """
 
-from libc.math cimport copysignf, fabsf, floorf, sqrt
+from libc.math cimport copysignf, fabsf, floorf, sqrt, sqrtf
 
 from stagerec._kernels.vector cimport LANES, load, splat, total, vec
 
@@ -166,6 +166,29 @@ def latent_values(
             for j in range(indptr[user], indptr[user + 1]):
                 level = min(<Py_ssize_t>levels[j], top)
                 out[j] = own[level] + positions[j] * (own[level + 1] - own[level])
+
+
+def gammas(const float[::1] shapes, const unsigned short[::1] bits, float[::1] out):
+    """Standard Gamma draws from random bits, as cubes of normal ones (Wilson and Hilferty 1931).
+
+    Their distribution function is right to .003 for a shape of 3, and to .001 from 10 on.
+    """
+    cdef Py_ssize_t j, n = out.shape[0]
+    cdef float one = 1, half = 0.5, ninth = 1.0 / 9, step = 2.0 ** -16, least = 0.01, variance, root
+    if n == 0:
+        return
+    cdef const float *shape = &shapes[n - 1] - (n - 1)
+    cdef const unsigned short *random = &bits[n - 1] - (n - 1)
+    cdef float *draw = &out[0]
+    with nogil:
+        for j in range(n):
+            draw[j] = (random[j] + half) * step
+        for j in range(n):
+            draw[j] = normal_quantile(draw[j])
+        for j in range(n):
+            variance = ninth / shape[j]
+            root = max(one - variance + draw[j] * sqrtf(variance), least)
+            draw[j] = shape[j] * root * root * root
 
 
 def reorder(const float[::1] values, const int[::1] order, float[::1] out):

@@ -8,15 +8,9 @@ typedef struct {
     const float *table, *roots, *values;
     const int *columns;
     ptrdiff_t stride, depth, n, width;
+    const float *last; /* a row with 1 in that column */
     float *design; /* room for it */
 } Ratings;
-
-/* 1 in the lane of the last column, if that is in the vector from column c on. */
-INLINE vec last_column(const Ratings *x, ptrdiff_t c) {
-    float unit[LANES];
-    for (int l = 0; l < LANES; l++) unit[l] = (int)(x->n - 1 - c) == l;
-    return load(unit);
-}
 
 /* Make, keep and return one vector of the design. */
 INLINE vec gather(const Ratings *x, ptrdiff_t j, ptrdiff_t c, vec last) {
@@ -39,7 +33,7 @@ INLINE void diagonals(int symmetric, const Ratings *x, ptrdiff_t r, ptrdiff_t c,
                       int add) {
     int n = symmetric ? 9 : 16;
     float *out = gram + r * x->width + c;
-    vec sum[16], last = last_column(x, c);
+    vec sum[16], last = load(x->last + c);
     for (int k = 0; k < n; k++) sum[k] = add ? load(out + k * x->width) : splat(0);
     for (ptrdiff_t j = 0; j < x->depth; j++) {
         vec a = symmetric ? gather(x, j, c, last) : load(x->design + j * x->width + r);
@@ -77,7 +71,7 @@ static inline void add_gram(Ratings x, float *gram, int add) {
     }
 #endif
     for (ptrdiff_t c = whole; c < x.n; c += LANES) {
-        vec last = last_column(&x, c);
+        vec last = load(x.last + c);
         for (ptrdiff_t j = 0; j < x.depth; j++) gather(&x, j, c, last);
     }
     for (ptrdiff_t c = 0; c < x.n && whole < x.n; c += LANES) {

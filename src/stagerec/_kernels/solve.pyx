@@ -5,7 +5,9 @@ import numpy as np
 from libc.math cimport sqrtf
 from libc.string cimport memcpy, memset
 
-from stagerec._kernels.vector cimport LANES, aligned, inverse_root, load, padded, splat, vec
+from stagerec._kernels.vector cimport (
+    LANES, aligned, inverse_root, load, padded, prefetch, splat, vec,
+)
 
 
 cdef extern from "normal.h" nogil:
@@ -18,6 +20,7 @@ cdef extern from "solve.h" nogil:
         const float *values
         const int *columns
         Py_ssize_t stride, depth, n, width
+        const float *last
         float *design
 
     void add_gram(Ratings x, float *gram, bint add)
@@ -28,6 +31,8 @@ cdef extern from "solve.h" nogil:
 
 cdef enum:
     GATHERED = 64  # ratings gathered at a time; they stay in the first-level cache
+    AHEAD = 32  # ratings whose columns are on their way from memory
+    CACHED = 1_000_000  # floats; a smaller table stays in the caches
     ROWS = 4  # of a Cholesky factor that are worked on at a time
 
 
@@ -69,10 +74,13 @@ def solve_rows(
         raise ValueError("the prior does not match the design")
     cdef Py_ssize_t stride = size + LANES  # a power of two would crowd a few sets of the cache
     cdef float[::1] scratch = np.zeros(
-        GATHERED * width + (stride + size + tri(d + 1) + 3 * (d + 1) + 1) * LANES + 16, np.float32
+        (GATHERED + 1) * width + (stride + size + tri(d + 1) + 3 * (d + 1) + 1) * LANES + 16,
+        np.float32,
     )
     cdef float *gathered = aligned(&scratch[0])
-    cdef float *row_grams = gathered + GATHERED * width
+    cdef float *last = gathered + GATHERED * width
+    cdef float *row_grams = last + width
+    last[d] = 1
     # LANES rows are factorized at once, one in each lane of these arrays.
     cdef vec *grams = <vec *>(row_grams + LANES * stride)
     cdef vec *factor = grams + size
@@ -86,9 +94,10 @@ def solve_rows(
     cdef Py_ssize_t batch, first, lane, lanes, start, stop, count, j, r, c
     cdef float[GATHERED] roots
     cdef Ratings some
-    some.roots, some.design = &roots[0], gathered
+    some.roots, some.last, some.design = &roots[0], last, gathered
     some.stride, some.n, some.width = table.shape[1], d + 1, width
     some.table = &table[0, 0] if table.shape[0] else <const float *>NULL
+    cdef bint is_large = table.shape[0] * width > CACHED
     cdef float fresh = sqrtf(1 - relaxation * relaxation)
 
     with nogil:
@@ -110,6 +119,10 @@ def solve_rows(
                     some.values = &values[start + count - 1] - (count - 1)
                     for j in range(count):  # this checks the columns too
                         roots[j] = column_scale[some.columns[j]]
+                    if is_large:
+                        for j in range(start + AHEAD, min(start + AHEAD + count, len(indices))):
+                            prefetch(&table[indices[j], 0], width)
+                            prefetch(&column_scale[indices[j]], 1)
                     if weights is not None:
                         for j in range(count):
                             roots[j] *= sqrtf(weights[start + j])

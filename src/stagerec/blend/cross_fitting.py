@@ -46,11 +46,12 @@ def cross_fit(
     for fold in range(policy.n_folds):
         whole = context.for_fold(context.data)
         jobs.append(partial(_observe_fold, whole, members, policy, observe, narrow, fold))
-    is_small = context.others is None and len(context.data.log.indices) <= MAX_SIDE_BY_SIDE
-    at_once = None if is_small else 1
-    final, *folds = progress(
-        run_jobs(operator.call, jobs, at_once, context.n_bytes), "Fitting members", len(jobs)
-    )
+    is_large = len(context.data.log.indices) > MAX_SIDE_BY_SIDE
+    at_once = 1 if is_large or context.others is not None else None
+    # A fold leaves less behind than the final fit does, so where memory is short it goes first.
+    order = slice(None, None, -1 if is_large else 1)
+    done = run_jobs(operator.call, jobs[order], at_once, context.n_bytes)
+    final, *folds = list(progress(done, "Fitting members", len(jobs)))[order]
     parts, users, results = cast(tuple[list[Member], UserStates, dict[Hashable, object]], final)
     context.users.update(users)  # on a cluster, the job worked on a copy of the context
     context.results.update(results)

@@ -9,8 +9,9 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import Doubles, Floats, Positions, as_floats
+from ...core.arrays import Doubles, Floats, as_floats
 from ...core.records import Record, stored
+from ...members.shared.levels import Levels
 
 SHARE_DAMPINGS = (3.0, 20.0)  # typical ratings added to a row's own counts of each level
 MARGIN = 0.04  # standard deviations by which a mean stays inside the scale, so that nothing is sure
@@ -39,7 +40,7 @@ class LevelModel(Record, saved_as="level-model"):
         means: Floats,
         facts: Floats,
         counts: Floats,
-        outcomes: Positions,
+        outcomes: Levels,
         weights: Floats,
     ) -> Self:
         """Penalized maximum likelihood. `counts` is (pairs, sides, levels)."""
@@ -90,7 +91,7 @@ class LevelModel(Record, saved_as="level-model"):
             logits += places[:, None] * np.clip(step, -8, 8)
         return np.asarray(odds)
 
-    def _newton(self, terms: Floats, means: Floats, outcomes: Positions, weights: Floats) -> Floats:
+    def _newton(self, terms: Floats, means: Floats, outcomes: Levels, weights: Floats) -> Floats:
         pairs, n_terms = np.arange(len(means)), len(terms)
 
         def evaluated(coefficients: Doubles) -> tuple[float, Floats]:
@@ -116,7 +117,7 @@ class LevelModel(Record, saved_as="level-model"):
 
 
 def scores(
-    terms: Floats, levels: Floats, chances: Floats, outcomes: Positions, weights: Floats
+    terms: Floats, levels: Floats, chances: Floats, outcomes: Levels, weights: Floats
 ) -> Doubles:
     """The log likelihood's gradient in the coefficients.
 

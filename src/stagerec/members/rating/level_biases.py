@@ -13,7 +13,7 @@ from ...core.parameters import estimator, whole
 from ...core.records import Record, stored
 from ...core.rows import ITEM, SIDES, USER, Rows, opposite
 from ...core.tables import Table
-from ..shared.linalg import gram
+from ..shared.linalg import gram, sparse_product
 from ..shared.newcomers import newcomer_weights
 from .base import Model
 
@@ -129,10 +129,10 @@ def _estimate(residuals: Floats, batch: Batch) -> Shrinkage:
 
 def _polynomials(ratings: Rows, bounds: tuple[float, float], degree: int) -> Floats:
     """The rating, then orthonormal polynomials of it, as many as its levels allow."""
-    roots = np.sqrt(ratings.filled("weights") / ratings.sums().sum())[:, None]
-    weighted = _powers(ratings.values, bounds, degree) * roots
-    step = len(weighted) // BASIS_RATINGS + 1
-    triangle = np.asarray(np.linalg.qr(weighted[::step].astype(float) * step**0.5, mode="r"))
+    step = len(ratings.values) // BASIS_RATINGS + 1
+    roots = np.sqrt(step * ratings.filled("weights")[::step] / ratings.sums().sum())[:, None]
+    weighted = _powers(ratings.values[::step], bounds, degree).astype(float) * roots
+    triangle = np.asarray(np.linalg.qr(weighted, mode="r"))
     n = max(int(np.cumprod(np.abs(triangle.diagonal()) > 1e-3).sum()), 2)
     polynomials = np.zeros((degree + 1, n - 1), np.float32)
     polynomials[1, 0] = 1
@@ -154,7 +154,7 @@ def _powers(values: Floats, bounds: tuple[float, float], degree: int) -> Floats:
 def _row_sums(ratings: Rows, table: Floats) -> Doubles:
     entries = np.arange(len(table), dtype=np.int32)
     by_entry = replace(ratings, indices=entries, n_columns=len(table))
-    return np.asarray(by_entry.matrix(ratings.filled("weights").astype(np.float64)) @ table)
+    return sparse_product(by_entry, table, ratings.weights).astype(np.float64)
 
 
 def _with_log_count(batch: Batch, cold: float) -> Doubles:

@@ -2,12 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from ...core.arrays import Array, Floats, Positions, as_floats
+from ...core.arrays import Array, Floats, as_floats
 from ...core.rows import Rows
 from ...core.scale import Scale
+from ...core.threads import costed_ranges, run
 
 MAX_LEVELS = 21  # 0 to 10 in halves, or 0 to 100 in fives
+COUNTED_PER_TASK = 1 << 17
+
+Levels = NDArray[np.uint8]  # positions among the levels
 
 
 def find_levels(ratings: Rows) -> Floats | None:
@@ -17,16 +22,26 @@ def find_levels(ratings: Rows) -> Floats | None:
     return as_floats(np.sort(distinct)) if len(distinct) <= MAX_LEVELS else None
 
 
-def nearest_levels(levels: Floats, values: Floats) -> Positions:
+def nearest_levels(levels: Floats, values: Floats) -> Levels:
     """The position of the level nearest to each value."""
-    return np.searchsorted((levels[:-1] + levels[1:]) / 2, values)
+    positions = np.zeros(len(values), np.uint8)
+    for middle in (levels[:-1] + levels[1:]) / 2:  # so few that this beats a binary search
+        positions += values > middle
+    return positions
 
 
-def level_counts(ratings: Rows, levels: Positions, n_levels: int) -> Floats:
+def level_counts(ratings: Rows, levels: Levels, n_levels: int) -> Floats:
     """The weight of each row's ratings at each level, given the level of each."""
-    cells = ratings.owners().astype(np.int64) * n_levels + levels
-    counts = np.bincount(cells, ratings.weights, len(ratings) * n_levels)
-    return as_floats(counts.reshape(-1, n_levels))
+    counts = np.empty((len(ratings), n_levels), np.float32)
+
+    def count(rows: slice) -> None:
+        entries, out = slice(*ratings.span(rows)[[0, -1]]), counts[rows].ravel()
+        cells = np.repeat(np.arange(0, len(out), n_levels), ratings.counts[rows]) + levels[entries]
+        weights = None if ratings.weights is None else ratings.weights[entries]
+        out[:] = np.bincount(cells, weights, len(out))
+
+    run(count, costed_ranges(ratings.counts + n_levels, COUNTED_PER_TASK))
+    return counts
 
 
 def level_labels(levels: Floats, scale: Scale) -> Array:

@@ -66,7 +66,7 @@ class Chain:
 
     def predict(self, users: Codes, items: Codes, levels: Floats | None) -> Floats:
         """The ratings that the current draw expects."""
-        left, right = self.samples[USER][users], self.samples[ITEM][items]
+        left, right = self.samples[USER].take(users, 0), self.samples[ITEM].take(items, 0)
         scores = np.einsum("ij,ij->i", left[:, :-1], right[:, :-1]) + left[:, -1] + right[:, -1]
         if self.latent is not None and levels is not None:
             own = self.row_precisions[USER][users] * self.row_precisions[ITEM][items]
@@ -99,5 +99,6 @@ class Chain:
             shape, squares = NOISE_SHAPES[side], self.precision * errors
             self.row_precisions[side] = sample_precisions(shape, counts, squares, self.rng)
         if self.latent is None or self.latent.has_unit:
-            total = (errors * self.row_precisions[side]).sum(dtype=np.float64, keepdims=True)
-            self.precision = float(sample_precisions(1.0, float(counts.sum()), total, self.rng)[0])
+            total = (errors * self.row_precisions[side]).sum(dtype=np.float64)
+            # Its prior is Gamma(1, 1).
+            self.precision = self.rng.gamma(1 + float(counts.sum()) / 2, 1 / (1 + total / 2))

@@ -168,8 +168,10 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
 
 def affinities(ratings: Rows, own: Floats, others: Floats) -> Floats:
     """How well each row's factors suit those of what it rated, on average."""
-    used, columns = np.unique(ratings.indices, return_inverse=True)
-    sums = sparse_product(replace(ratings, indices=as_codes(columns)), others[used])
+    if len(ratings.indices) < len(others):  # a visitor's cost must not grow with the catalogue
+        used, columns = np.unique(ratings.indices, return_inverse=True)
+        ratings, others = replace(ratings, indices=as_codes(columns)), others[used]
+    sums = sparse_product(ratings, others)
     return as_floats(np.einsum("ij,ij->i", sums, own) / (ratings.counts + 1))
 
 

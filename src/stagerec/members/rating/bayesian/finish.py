@@ -1,6 +1,7 @@
 """From the averages of a chain to a part that predicts and folds in."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -22,16 +23,34 @@ from .start import feature_groups
 from .summary import Averages, Window, summarize
 
 
+@dataclass
+class Ending:
+    """All that is needed of a chain, so that its large tables can be freed."""
+
+    averages: Averages
+    uneven: bool
+    edges: Floats | None = None  # of a typical user; these two come with latent values
+    uncertainties: list[Uncertainty] | None = None
+
+    @classmethod
+    def of(cls, chain: Chain, averages: Averages) -> Self:
+        if chain.latent is None:
+            return cls(averages, chain.uneven)
+        anchor = chain.latent.anchor
+        edges = edges_of(averages.widths[None], anchor, chain.latent.edges[0, anchor])[0]
+        return cls(averages, chain.uneven, edges, [_uncertainty(chain, averages, s) for s in SIDES])
+
+
 def fitted_factors(
     context: FitContext,
     pooling: Pooling,
     embedding: Embedding | None,
     covariates: list[Covariates],
     levels: Floats | None,
-    chain: Chain,
-    averages: Averages,
+    ending: Ending,
 ) -> tuple[BayesianFactors, Table]:
     """The part, and its users' states."""
+    averages, typical, uncertainties = ending.averages, ending.edges, ending.uncertainties
     last = [windows[-1] for windows in averages.windows]
     rank = last[USER].table.shape[1] - 1
     totals = [ratings.sums() for ratings in pooling.ratings]
@@ -49,7 +68,7 @@ def fitted_factors(
             last[side],
             summaries[side],
             affinity[side],
-            chain.uneven,
+            ending.uneven,
         )
         for side in SIDES
     ]
@@ -58,13 +77,8 @@ def fitted_factors(
         Table(state=last[side].table, noise=averages.noise[side]).take(pooling.places[side])
         for side in SIDES
     ]
-    if chain.latent is not None and levels is not None:
-        anchor = chain.latent.anchor
-        typical = edges_of(averages.widths[None], anchor, chain.latent.edges[0, anchor])
-        uncertainties = [_uncertainty(chain, averages, side) for side in SIDES]
-        part = OrdinalFactors(
-            embedding, priors, averages.precision, levels, typical[0], uncertainties
-        )
+    if levels is not None and typical is not None and uncertainties is not None:
+        part = OrdinalFactors(embedding, priors, averages.precision, levels, typical, uncertainties)
         edges = np.vstack([typical, averages.edges[1:]])
         solved[USER] = Table(**solved[USER].columns, edges=edges[pooling.places[USER]])
         for side in SIDES:

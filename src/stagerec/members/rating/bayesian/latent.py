@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from ...._kernels import ordinal
-from ....core.arrays import Doubles, Floats, Positions
+from ....core.arrays import Doubles, Floats
 from ....core.padding import padded
-from ....core.rows import ITEM, SIDES, USER, Rows
+from ....core.rows import ITEM, USER, Rows
 from ....core.threads import even_ranges, run
-from ...shared.factors import random_bits, task_ranges, with_biases
-from ...shared.levels import level_counts
+from ...shared.factors import random_bits, task_ranges
+from ...shared.levels import Levels, level_counts
 from .constants import WIDTH_CONCENTRATION, WIDTH_RATE, WIDTH_SHAPE
+from .prior import gamma_draws
 
 N_SUMS = 5  # that the kernel keeps for each user and level
 REORDERED_PER_TASK = 1 << 18
@@ -36,7 +37,7 @@ class LatentRatings:
     def __init__(
         self,
         rows: list[Rows],
-        levels: Positions,
+        levels: Levels,
         edges: Floats,
         typical: Doubles,
         anchor: int,
@@ -45,10 +46,11 @@ class LatentRatings:
         """`rows` holds the ratings by user and by item, and `levels` follows the first."""
         by_user, n_levels = rows[USER], edges.shape[1] - 1
         self.rows = [side.with_values(np.empty(len(levels), np.float32)) for side in rows]
-        self.levels = levels.astype(np.uint8)
+        self.levels = levels.astype(np.uint8, copy=False)
         self.edges, self.typical, self.anchor = edges, typical, anchor
         self.positions = np.full(len(levels), 0.5, np.float32)
         self.item_order = by_user.matrix(np.arange(len(levels), dtype=np.int32)).T.tocsr().data
+        self.sums = np.empty((len(by_user), n_levels, N_SUMS), np.float32)
         self.ranges = task_ranges(by_user)
         inner = level_counts(by_user, levels, n_levels)[:, 1:-1].astype(np.float64)
         self.shapes = np.vstack([inner + WIDTH_CONCENTRATION, inner.sum(axis=0) + WIDTH_SHAPE])
@@ -57,9 +59,9 @@ class LatentRatings:
             self.shapes[-1, unit] = 0
 
     @classmethod
-    def start(cls, rows: list[Rows], levels: Positions, n_levels: int) -> Self:
+    def start(cls, rows: list[Rows], levels: Levels, n_levels: int) -> Self:
         """With the cut points at which a standard normal value gives each level its share."""
-        totals = np.bincount(levels, rows[USER].weights, n_levels) + 1
+        totals = level_counts(rows[USER], levels, n_levels).sum(axis=0, dtype=np.float64) + 1
         cuts = ndtri(np.cumsum(totals)[:-1] / totals.sum())
         typical, anchor = np.maximum(np.diff(cuts), 1e-3), int(np.abs(cuts).argmin()) + 1
         edges = edges_of(np.tile(typical, (len(rows[USER]), 1)), anchor, cuts[anchor - 1])
@@ -75,38 +77,44 @@ class LatentRatings:
     ) -> None:
         """Draw latent values and cut points, given each side's `[factors, bias]` and precisions."""
         by_user = self.rows[USER]
-        tables = [padded(with_biases(s, tables[s][:, :-1], tables[s][:, -1])) for s in SIDES]
+        bias = tables[USER].shape[1] - 1
+        users_table, items_table = (padded(table, spare=1) for table in tables)
+        # `[factors, bias, 1]` and `[factors, 1, bias]`, so that one product is the score.
+        users_table[:, bias + 1] = items_table[:, bias] = 1
+        items_table[:, bias + 1] = tables[ITEM][:, bias]
         roots = [np.sqrt(side) for side in precisions]
-        sums = np.zeros((len(by_user), self.edges.shape[1] - 1, N_SUMS), np.float32)
         shifts = random_bits(rng, len(self.levels)).view(np.int16)
 
         def draw(users: slice) -> None:
+            self.sums[users] = 0
             ordinal.draw_positions(
                 by_user.span(users),
                 by_user.indices,
                 self.levels,
                 by_user.weights,
-                tables[USER][users],
-                tables[ITEM],
+                users_table[users],
+                items_table,
                 roots[USER][users],
                 roots[ITEM],
                 self.edges[users],
                 shifts,
                 jitter,
                 self.positions,
-                sums[users],
+                self.sums[users],
             )
 
         run(draw, self.ranges)
-        n_rows, n_widths = self.shapes.shape
+        gammas = np.empty_like(self.shapes)
+        gammas[:-1] = gamma_draws(self.shapes[:-1], rng)
+        gammas[-1] = rng.standard_gamma(self.shapes[-1])  # these shapes may be small
         ordinal.sample_widths(
             self.edges,
-            sums,
+            self.sums,
             self.typical,
             self.anchor,
             self.shapes,
-            np.asarray(rng.standard_gamma(self.shapes)),
-            rng.standard_exponential(size=(n_rows, n_widths)),
+            gammas,
+            rng.standard_exponential(size=(len(gammas), gammas.shape[1])),
             WIDTH_CONCENTRATION,
             WIDTH_RATE,
         )

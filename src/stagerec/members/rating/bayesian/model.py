@@ -6,12 +6,12 @@ from ....core.arrays import Floats
 from ....core.context import FitContext
 from ....core.parameters import choice, estimator, whole
 from ....core.rows import SIDES
-from ...shared.embedding import EmbeddingLearner
+from ...shared.embedding import Embedding, EmbeddingLearner
 from ...shared.levels import MAX_LEVELS, find_levels
 from ..history import IterativeModel, Monitor
 from . import constants
-from .factors import BayesianFactors
-from .finish import fitted_factors
+from .factors import BayesianFactors, Covariates
+from .finish import Ending, fitted_factors
 from .pooling import Pooling
 from .start import start_chain
 from .summary import average
@@ -48,18 +48,33 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
     likelihood: str = choice("auto", "ordinal", "gaussian")
 
     def learn(self, context: FitContext) -> BayesianFactors:
-        rank, embedding = self.rank or default_rank(context), None
+        embedding = None
         if self.embedding_rank != 0:
             embedding = context.learn(EmbeddingLearner(self.embedding_rank, self.random_state))
         pooling, levels = Pooling.of(context.data, self.uneven), self._levels(context)
-        rng = context.rng(self.random_state)
-        chain, covariates = start_chain(context, pooling, embedding, levels, rank, self.uneven, rng)
         monitor = Monitor(context)
+        ending, covariates = self._sample(context, pooling, embedding, levels, monitor)
+        part, states = fitted_factors(context, pooling, embedding, covariates, levels, ending)
+        part = replace(part, history=monitor.history())
+        context.users[part] = states
+        return part
+
+    def _sample(
+        self,
+        context: FitContext,
+        pooling: Pooling,
+        embedding: Embedding | None,
+        levels: Floats | None,
+        monitor: Monitor,
+    ) -> tuple[Ending, list[Covariates]]:
+        rank, rng = self.rank or default_rank(context), context.rng(self.random_state)
+        chain, covariates = start_chain(context, pooling, embedding, levels, rank, self.uneven, rng)
         users, items = (pooling.places[side][monitor.pairs.codes(side)] for side in SIDES)
 
         def sweep() -> None:
             chain.sweep()
-            monitor.record(chain.predict(users, items, levels))
+            if not context.n_withheld:  # a fold's history is never shown
+                monitor.record(chain.predict(users, items, levels))
 
         n_sweeps = self.n_sweeps
         if context.n_withheld:
@@ -69,13 +84,7 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
         burn_in = int(n_sweeps * constants.BURN_IN)
         for _ in range(burn_in):
             sweep()
-        averages = average(chain, n_sweeps - burn_in, sweep)
-        part, states = fitted_factors(
-            context, pooling, embedding, covariates, levels, chain, averages
-        )
-        part = replace(part, history=monitor.history())
-        context.users[part] = states
-        return part
+        return Ending.of(chain, average(chain, n_sweeps - burn_in, sweep)), covariates
 
     def _levels(self, context: FitContext) -> Floats | None:
         """The levels of the ordinal likelihood, or None for the Gaussian one."""

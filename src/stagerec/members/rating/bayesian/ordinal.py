@@ -13,7 +13,7 @@ from ....core.records import Record, stored
 from ....core.rows import USER, Rows, opposite
 from ....core.tables import Table
 from ...shared.factors import solve_rows
-from ...shared.levels import nearest_levels
+from ...shared.levels import Levels, nearest_levels
 from ...shared.linalg import pair_products
 from .chain import design_and_shift
 from .constants import FOLD_IN_CAUTION, FOLD_IN_ROUNDS
@@ -65,7 +65,7 @@ class OrdinalFactors(BayesianFactors, saved_as="ordinal-factors"):
         design, shift = design_and_shift(other["state"])
         levels, doubt = nearest_levels(self.levels, ratings.values), other["variance"][columns]
         if batch.side == USER:
-            lower, upper = level_ends(self.edges[None], np.zeros_like(levels), levels)
+            lower, upper = level_ends(self.edges[None], np.zeros_like(owners), levels)
         else:
             lower, upper = level_ends(other["edges"], columns, levels)
         state, n_rounds = (prior_mean, self.n_rounds) if near is None else (near, 1)
@@ -96,7 +96,7 @@ class OrdinalFactors(BayesianFactors, saved_as="ordinal-factors"):
             raise ValueError("the cut points do not match the levels")
 
 
-def level_ends(edges: Floats, users: Positions, levels: Positions) -> tuple[Floats, Floats]:
+def level_ends(edges: Floats, users: Positions, levels: Levels) -> tuple[Floats, Floats]:
     """Where each rating's level starts and ends on the latent scale."""
     lower = np.where(levels > 0, edges[users, levels], -OPEN)
     upper = np.where(levels < edges.shape[1] - 2, edges[users, levels + 1], OPEN)

@@ -3,7 +3,9 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from ...._kernels import ordinal
 from ....core.arrays import Array, Codes, Doubles, Floats, Mask, as_floats
+from ...shared.factors import random_bits
 from ...shared.linalg import gram
 from .constants import RELAXATION, START_BIAS_PRECISION, START_PENALTY, START_PRECISION
 
@@ -62,11 +64,17 @@ class RegressionPrior:
 
 
 def sample_precisions(
-    shape: float, counts: Array | float, squares: Array, rng: np.random.Generator
+    shape: float, counts: Floats, squares: Floats, rng: np.random.Generator
 ) -> Floats:
     """Precisions with a Gamma(shape, shape) prior, given `counts` values and their `squares`."""
-    draws = rng.standard_gamma(shape + counts / 2, len(squares), np.float32)
-    return np.asarray(draws / (shape + squares / 2), np.float32)
+    return as_floats(gamma_draws(shape + counts / 2, rng) / (shape + squares / 2))
+
+
+def gamma_draws(shapes: Array, rng: np.random.Generator) -> Floats:
+    """Quick standard Gamma draws, one for each row of a chain. Shapes should be 3 or more."""
+    draws = np.empty(shapes.shape, np.float32)
+    ordinal.gammas(as_floats(shapes).ravel(), random_bits(rng, shapes.size), draws.ravel())
+    return draws
 
 
 def _solve_upper(upper: Array, right: Array, transposed: bool = False) -> Doubles:
