@@ -47,11 +47,12 @@ def test_find_entries_equals_indexing():
 
 
 @pytest.mark.parametrize("n", [1, 5, 40, 70])
-def test_strongest_products_equal_a_stable_sort(n):
-    left, right = random_matrix((25, 12), 0, 0.2), random_matrix((12, 60), 1)
+@pytest.mark.parametrize("n_columns", [60, 2000], ids=["scanned", "listed"])
+def test_strongest_products_equal_a_stable_sort(n, n_columns):
+    left, right = random_matrix((25, 12), 0, 0.2, signed=True), random_matrix((12, 60), 1)
     skipped = np.arange(25, dtype=np.int32)[::-1].copy()
     columns, strengths = np.empty((25, n), np.int32), np.empty((25, n), np.float32)
-    links.strongest_products(*parts(left), *parts(right), 60, skipped, columns, strengths)
+    links.strongest_products(*parts(left), *parts(right), n_columns, skipped, columns, strengths)
     product = left @ right
     product[np.arange(25), skipped] = 0
     for row, found, values in zip(product, columns, strengths, strict=True):

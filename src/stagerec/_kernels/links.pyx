@@ -6,11 +6,14 @@ from libc.float cimport FLT_MIN
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from stagerec._kernels.keys cimport column_of, key_of, move_largest_first
+from stagerec._kernels.keys cimport (
+    column_of, key_of, keys_reaching, move_largest_first, safe_floor,
+)
 from stagerec._kernels.vector cimport add_quadratic, prefetch
 
 cdef enum:
     VIEWS = 8  # weightings of one history that a pass over the links serves
+    SCANNED = 16  # columns that a scan passes in the time that listing one as touched takes
     BATCH = 256  # links
 
 
@@ -57,21 +60,37 @@ def add_product(
     float[:, ::1] out,
 ):
     """Add the product of two sparse matrices to `out`."""
-    cdef Py_ssize_t row, j, k
-    cdef float value
-    cdef float *sums
-    cdef Row right
+    cdef Py_ssize_t row
     with nogil:
         for row in range(indptr.shape[0] - 1 if out.shape[1] else 0):
-            sums = &out[row, 0]
-            for j in range(indptr[row], indptr[row + 1]):
-                value = values[j]
-                if value == 0:
-                    continue
-                read_row(right_indptr, right_indices, right_values, indices[j], out.shape[1],
-                         &right)
-                for k in range(right.size):
-                    sums[right.columns[k]] += value * right.values[k]
+            add_row(indptr[row], indptr[row + 1], indices, values, right_indptr, right_indices,
+                    right_values, &out[row, 0], out.shape[1])
+
+
+cdef inline int add_row(
+    Py_ssize_t start,
+    Py_ssize_t stop,
+    const int[::1] indices,
+    const float[::1] values,
+    const int[::1] right_indptr,
+    const int[::1] right_indices,
+    const float[::1] right_values,
+    float *sums,
+    Py_ssize_t n_columns,
+) except -1 nogil:
+    cdef Py_ssize_t j, k
+    cdef float value
+    cdef Row right
+    for j in range(start, stop):
+        value = values[j]
+        if value == 0:
+            continue
+        if j + 2 < stop:
+            prefetch_row(right_indptr, right_indices, right_values, indices[j + 2])
+        read_row(right_indptr, right_indices, right_values, indices[j], n_columns, &right)
+        for k in range(right.size):
+            sums[right.columns[k]] += value * right.values[k]
+    return 0
 
 
 def product(
@@ -148,29 +167,45 @@ def strongest_products(
     int[:, ::1] columns,
     float[:, ::1] strengths,
 ):
-    """Each row's largest entries, but for column `skipped`, in a product of sparse matrices.
+    """Each row's largest positive entries, but for column `skipped`, in a product of sparse matrices.
 
     They come in no order, followed by -1 in `columns`. Ties go to the lower column.
     """
     cdef float[::1] sums = np.zeros(n_columns, np.float32)
     cdef int[::1] touched = np.empty(n_columns + 1, np.int32)
     cdef uint64_t[::1] keys = np.empty(n_columns + 1, np.uint64)
-    cdef Py_ssize_t row, j, n_touched, n, wanted = columns.shape[1]
+    cdef Py_ssize_t row, j, start, stop, reach, n_touched = 0, n, wanted = columns.shape[1]
     cdef int own
+    cdef float bar
+    cdef bint is_dense
     with nogil:
         for row in range(indptr.shape[0] - 1):
-            n_touched = multiply_row(indptr[row], indptr[row + 1], indices, values, right_indptr,
-                                     right_indices, right_values, sums, &touched[0])
-            n, own = 0, skipped[row]
-            for j in range(n_touched):
-                keys[n] = key_of(sums[touched[j]], touched[j])
-                n += touched[j] != own
+            start, stop, own, reach = indptr[row], indptr[row + 1], skipped[row], 0
+            for j in range(start, stop):
+                reach += right_indptr[indices[j] + 1] - right_indptr[indices[j]]
+            is_dense = reach * SCANNED > n_columns
+            if is_dense:
+                add_row(start, stop, indices, values, right_indptr, right_indices, right_values,
+                        &sums[0], n_columns)
+                if own >= 0:
+                    sums[own] = 0
+                bar = max(safe_floor(&sums[0], n_columns, wanted), <float>1e-37)
+                n = keys_reaching(&sums[0], n_columns, bar, &keys[0])
+            else:
+                n, n_touched = 0, multiply_row(start, stop, indices, values, right_indptr,
+                                               right_indices, right_values, sums, &touched[0])
+                for j in range(n_touched):
+                    keys[n] = key_of(sums[touched[j]], touched[j])
+                    n += (touched[j] != own) & (sums[touched[j]] > FLT_MIN)
             move_largest_first(&keys[0], n, wanted)
             for j in range(wanted):
                 columns[row, j] = column_of(keys[j]) if j < n else -1
                 strengths[row, j] = sums[column_of(keys[j])] if j < n else 0
-            for j in range(n_touched):
-                sums[touched[j]] = 0
+            if is_dense:
+                memset(&sums[0], 0, n_columns * sizeof(float))
+            else:
+                for j in range(n_touched):
+                    sums[touched[j]] = 0
 
 
 def find_entries(

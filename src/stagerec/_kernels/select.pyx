@@ -3,15 +3,12 @@
 import numpy as np
 
 from libc.float cimport FLT_MAX
-from libc.math cimport INFINITY
 from libc.stdint cimport uint64_t
 
-from stagerec._kernels.keys cimport column_of, key_of, move_largest_first
-from stagerec._kernels.vector cimport LANES, lanes_reaching, load, lowest_bit
+from stagerec._kernels.keys cimport column_of, keys_reaching, move_largest_first, safe_floor
 
 cdef enum:
     CHUNK = 32
-    BUCKETS = 1024
 
 
 cdef inline bint worse(const float *scores, const int *priority, int a, int b) noexcept nogil:
@@ -39,38 +36,6 @@ cdef inline void make_heap(const float *scores, const int *priority, int *heap,
     cdef Py_ssize_t place
     for place in range(size // 2 - 1, -1, -1):
         sink(scores, priority, heap, size, place, heap[place])
-
-
-cdef float safe_floor(const float *scores, int n, Py_ssize_t wanted) noexcept nogil:
-    """A finite value that `wanted` scores reach, if as many are finite, and few more.
-
-    It is found by bisection among the maxima of buckets, all in vectorized passes.
-    """
-    cdef float[BUCKETS] maxima
-    cdef int size = min(n, BUCKETS), start = BUCKETS, k, reaching, _
-    cdef float low = FLT_MAX, high = -FLT_MAX, middle
-    for k in range(size):
-        maxima[k] = scores[k] if scores[k] >= -FLT_MAX else -INFINITY
-    while start < n:
-        for k in range(min(n - start, BUCKETS)):
-            maxima[k] = scores[start + k] if scores[start + k] > maxima[k] else maxima[k]
-        start += BUCKETS
-    reaching = 0
-    for k in range(size):
-        reaching += maxima[k] >= -FLT_MAX
-        low = min(low, maxima[k] if maxima[k] >= -FLT_MAX else FLT_MAX)
-        high = max(high, min(maxima[k], <float>FLT_MAX))
-    if reaching < wanted:
-        return -FLT_MAX
-    for _ in range(16):
-        middle, reaching = low / 2 + high / 2, 0
-        for k in range(size):
-            reaching += maxima[k] >= middle
-        if reaching >= wanted:
-            low = middle
-        else:
-            high = middle
-    return low
 
 
 cdef Py_ssize_t select(const float *scores, const int *priority, int n, int *heap,
@@ -133,29 +98,15 @@ def best_places(const float[:, ::1] scores, const int[:, ::1] priority, int[:, :
 
 def unordered_best(const float[:, ::1] scores, int[:, ::1] out):
     """As `best_columns` without priorities, and faster, as the columns come in no order."""
-    cdef Py_ssize_t row, place, size, chunk, start, column
-    cdef Py_ssize_t n = scores.shape[1], wanted = out.shape[1]
+    cdef Py_ssize_t row, place, size = 0, n = scores.shape[1], wanted = out.shape[1]
     cdef uint64_t[::1] room = np.empty(n + 1, np.uint64)
     cdef uint64_t *keys = &room[0]
-    cdef const float *source
     cdef float bar
-    cdef unsigned int hits
     with nogil:
         for row in range(out.shape[0]):
-            size = 0
             if n:
-                source = &scores[row, 0]
-                bar = safe_floor(source, n, wanted)
-            for chunk in range(n // LANES):
-                start = chunk * LANES
-                hits = lanes_reaching(load(source + start), bar)
-                while hits:
-                    column = start + lowest_bit(hits)
-                    keys[size] = key_of(source[column], column)
-                    size, hits = size + 1, hits & (hits - 1)
-            for column in range(n // LANES * LANES, n):
-                keys[size] = key_of(source[column], column)
-                size += source[column] >= bar
+                bar = safe_floor(&scores[row, 0], n, wanted)
+                size = keys_reaching(&scores[row, 0], n, bar, keys)
             move_largest_first(keys, size, wanted)
             for place in range(wanted):
                 out[row, place] = column_of(keys[place]) if place < size else -1

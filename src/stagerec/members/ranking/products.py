@@ -42,7 +42,7 @@ def unordered_product(left: Rows, right: Rows) -> Rows:
 
 
 def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = None) -> Rows:
-    """The `n` largest entries in each row of `left @ right`.
+    """The `n` largest positive entries in each row of `left @ right`.
 
     Column `skipped[row]` is left out; by default the diagonal.
     """
@@ -62,7 +62,7 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
 
 
 def strongest_entries(rows: Rows, n: int) -> Rows:
-    """The `n` largest of each row's entries."""
+    """The `n` largest of each row's positive entries."""
     return strongest_products(Rows.identity(len(rows)), rows, n, np.full(len(rows), -1, np.int32))
 
 
