@@ -37,7 +37,9 @@ def ours(model, task, theirs):
     """A row that also says how many times faster than `theirs` the model is."""
     task = replace(task, train=sr.Interactions.from_frame(task.train))
     row = measured(repr(model), task, partial(task.fit, model.set_params(**SETTINGS)), task.lists)
-    return row | {f"{work} x": theirs[f"{work}, s"] / row[f"{work}, s"] for work in ("fit", "lists")}
+    return row | {
+        f"{work} x": theirs[f"{work}, s"] / row[f"{work}, s"] for work in ("fit", "lists")
+    }
 
 
 def ranker(options):

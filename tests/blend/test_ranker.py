@@ -178,3 +178,16 @@ def test_popularity_alone_can_be_blended():
 def test_the_rating_blend_names_the_ranker_when_there_are_no_ratings():
     with pytest.raises(ValueError, match="StagewiseRanker"):
         sr.StagewiseBlend().fit(clubs())
+
+
+def test_a_large_log_is_served_by_the_members_of_its_fold(monkeypatch):
+    train, test = last_split(log(1500, 200, 15_000))
+    whole = ranker(effort="fast").fit(train)
+    monkeypatch.setattr("stagerec.blend.lists.ranker.LARGE_LOG", 1000)
+    assert_frame_equal(ranker(effort="fast").fit(train).recommend(), whole.recommend())
+    monkeypatch.setattr("stagerec.blend.lists.ranker.NEGLIGIBLE_SHARE", 0.5)
+    reused = ranker(effort="fast").fit(train)
+    counts, *others = zip(reused.members_, whole.members_, strict=True)
+    assert_frame_equal(*(member.recommend() for member in counts))
+    assert not any(a.recommend().equals(b.recommend()) for a, b in others)
+    assert recall(reused, test) > 0.8 * recall(whole, test)

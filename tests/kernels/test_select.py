@@ -47,3 +47,14 @@ def test_best_places_and_unordered_best_equal_a_sort(width, n):
         padding = [-1] * (n - n_found)
         assert list(found) == [*np.lexsort((-ties, -row))[:n_found], *padding]
         assert sorted(any_order) == sorted([*np.argsort(-row, kind="stable")[:n_found], *padding])
+
+
+@pytest.mark.parametrize("n", [0, 3, 50])
+def test_best_entries_equal_a_sort(n):
+    indptr = np.int32([0, 0, 2, 40, 140])
+    values = np.float32(np.random.default_rng(0).integers(-9, 9, 140) + 0.5)
+    out = np.empty((4, n), np.int32)
+    select.best_entries(indptr, values, out)
+    for start, row, found in zip(indptr[:-1], np.split(values, indptr[1:-1]), out, strict=True):
+        best = start + np.argsort(-row, kind="stable")[:n]
+        assert sorted(found) == [-1] * (n - len(best)) + sorted(best)

@@ -167,7 +167,7 @@ def strongest_products(
     int[:, ::1] columns,
     float[:, ::1] strengths,
 ):
-    """Each row's largest positive entries, but for column `skipped`, in a product of sparse matrices.
+    """Each row's largest positive entries, but for column `skipped`, in a sparse product.
 
     They come in no order, followed by -1 in `columns`. Ties go to the lower column.
     """

@@ -1,8 +1,8 @@
-"""The softmax loss of shortlists that lie end to end."""
+"""Softmax losses over lists of items."""
 
 from libc.math cimport sqrtf
 
-from stagerec._kernels.vector cimport relative_odds
+from stagerec._kernels.vector cimport decay, relative_odds
 
 
 def softmax_loss(
@@ -28,7 +28,7 @@ def softmax_loss(
     cdef float *p
     cdef float *gradient
     cdef float *curvature
-    cdef float scale, pull, total
+    cdef float top, scale, pull, total
     if not scores.shape[0] == chances.shape[0] == gradients.shape[0] == curvatures.shape[0]:
         raise ValueError("the arrays do not match")
     with nogil:
@@ -36,7 +36,8 @@ def softmax_loss(
             start, n = starts[k], min(starts[k + 1], scores.shape[0]) - starts[k]
             source, p = &scores[start], &chances[start]
             gradient, curvature = &gradients[start], &curvatures[start]
-            scale = 1 / relative_odds(source, n, p)
+            top = source[0]
+            scale = 1 / relative_odds(source, n, p, &top)
             total = losses[k] = 0
             for h in range(first_hits[k], first_hits[k + 1]):
                 pull = gains[h] * sqrtf(sqrtf(chances[hits[h]] * scale / usual_chance))
@@ -48,3 +49,21 @@ def softmax_loss(
                 gradient[j] = -total * p[j]
             for h in range(first_hits[k], first_hits[k + 1]):
                 gradients[hits[h]] += gains[h] * sqrtf(sqrtf(chances[hits[h]] / usual_chance))
+
+
+def sampled_softmax(const float[::1] targets, float[:, ::1] negatives, float[:] misses):
+    """Turn the logits of each row's negatives into their chances beside the target's logit.
+
+    `misses` gets their sum, which is 1 less the target's chance.
+    """
+    cdef Py_ssize_t row, j, n = negatives.shape[1]
+    cdef float top, total, scale
+    cdef float *odds
+    with nogil:
+        for row in range(negatives.shape[0]):
+            top, odds = targets[row], &negatives[row, 0]
+            total = relative_odds(odds, n, odds, &top)
+            scale = 1 / (total + decay(targets[row] - top))
+            misses[row] = total * scale
+            for j in range(n):
+                odds[j] *= scale

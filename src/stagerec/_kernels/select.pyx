@@ -5,7 +5,9 @@ import numpy as np
 from libc.float cimport FLT_MAX
 from libc.stdint cimport uint64_t
 
-from stagerec._kernels.keys cimport column_of, keys_reaching, move_largest_first, safe_floor
+from stagerec._kernels.keys cimport (
+    column_of, key_of, keys_reaching, move_largest_first, safe_floor,
+)
 
 cdef enum:
     CHUNK = 32
@@ -110,3 +112,17 @@ def unordered_best(const float[:, ::1] scores, int[:, ::1] out):
             move_largest_first(keys, size, wanted)
             for place in range(wanted):
                 out[row, place] = column_of(keys[place]) if place < size else -1
+
+
+def best_entries(const int[::1] indptr, const float[::1] values, int[:, ::1] out):
+    """As `unordered_best`, for the entries of sparse rows. Ties go to the earlier entry."""
+    cdef Py_ssize_t row, j, size, wanted = out.shape[1]
+    cdef uint64_t[::1] keys = np.empty(np.diff(indptr).max(initial=0) + 1, np.uint64)
+    with nogil:
+        for row in range(out.shape[0]):
+            size = indptr[row + 1] - indptr[row]
+            for j in range(size):
+                keys[j] = key_of(values[indptr[row] + j], indptr[row] + j)
+            move_largest_first(&keys[0], size, wanted)
+            for j in range(wanted):
+                out[row, j] = column_of(keys[j]) if j < size else -1

@@ -149,13 +149,14 @@ INLINE float decay(float x) {
                  + f * (0.00966636f + f * 0.00134004f)))));
 }
 
-/* odds = exp(scores - their maximum). Returns their sum. */
-INLINE float relative_odds(const float *scores, ptrdiff_t n, float *odds) {
-    float top = scores[0], sum = 0;
+/* odds = exp(scores - top), once `*highest` has been raised to the top score. Returns their sum. */
+INLINE float relative_odds(const float *scores, ptrdiff_t n, float *odds, float *highest) {
+    float top = *highest, sum = 0;
 #pragma omp simd reduction(max : top)
     for (ptrdiff_t j = 0; j < n; j++) top = scores[j] > top ? scores[j] : top;
 #pragma omp simd reduction(+ : sum)
     for (ptrdiff_t j = 0; j < n; j++) sum += odds[j] = decay(scores[j] - top);
+    *highest = top;
     return sum;
 }
 

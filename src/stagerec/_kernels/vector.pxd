@@ -18,7 +18,7 @@ cdef extern from "vector.h" nogil:
     void four_dots(const float *a, const float **rows, Py_ssize_t n, float *out)
     void add_four(const float *factors, const float **rows, Py_ssize_t n, float *target)
     float decay(float x)
-    float relative_odds(const float *scores, Py_ssize_t n, float *odds)
+    float relative_odds(const float *scores, Py_ssize_t n, float *odds, float *highest)
     void tile(Py_ssize_t n, const float *a, Py_ssize_t lda, const float *b, Py_ssize_t ldb,
               Py_ssize_t depth, float *c, Py_ssize_t ldc, bint add)
 

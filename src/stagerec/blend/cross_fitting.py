@@ -35,14 +35,16 @@ def cross_fit(
     policy: HoldOutPolicy[Targets],
     observe: Callable[[FitContext, list[Member], Targets], Observed],
     narrow: Callable[[FitContext, Targets], FitContext] | None = None,
+    n_final: int | None = None,
 ) -> tuple[list[Member], list[Observed]]:
     """The members fitted to all the data, and what `observe` makes of each fold.
 
     `observe` is handed the fold's context and members alone, so nothing that it computes can have
     seen the targets. Each fold, and the final fit, is one joblib job. `narrow` hides what a fold
-    must not see among the context's `others`.
+    must not see among the context's `others`. With `n_final`, only the first so many members are
+    fitted to all the data.
     """
-    jobs: list[Callable[[], object]] = [partial(_learn_all, context, members)]
+    jobs: list[Callable[[], object]] = [partial(_learn_all, context, members[:n_final])]
     for fold in range(policy.n_folds):
         whole = context.for_fold(context.data)
         jobs.append(partial(_observe_fold, whole, members, policy, observe, narrow, fold))

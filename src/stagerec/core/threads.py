@@ -158,5 +158,7 @@ def costed_ranges(costs: ArrayLike, budget: float) -> list[slice]:
     if not len(total):
         return []
     n_ranges = min(int(total[-1] // budget) + 1, len(total))
+    if n_ranges == 1:
+        return [slice(0, len(total))]
     cuts = np.searchsorted(total, np.linspace(0, total[-1], n_ranges + 1)[1:-1])
-    return [slice(a, b) for a, b in pairwise(np.unique([0, *cuts, len(total)]).tolist())]
+    return [slice(a, b) for a, b in pairwise(sorted({0, *cuts.tolist(), len(total)}))]

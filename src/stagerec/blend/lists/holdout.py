@@ -57,12 +57,16 @@ class ListFold:
     questions: Questions
     hidden_items: Mask
 
-    def training_data(self) -> Dataset:
+    def visible(self) -> Mask:
+        """Which events of `whole` the members may see."""
         log = self.whole.log
         first_hidden = np.full(len(log), np.inf, np.float32)
         np.minimum.at(first_hidden, self.questions.users, self.questions.starts)
         kept = self.steps.values < np.repeat(first_hidden, log.counts)
-        return self.whole.keep(kept & ~self.hidden_items[log.indices])
+        return kept & ~self.hidden_items[log.indices]
+
+    def training_data(self) -> Dataset:
+        return self.whole.keep(self.visible())
 
     def ask(self, questions: Questions) -> tuple[Histories, EventLog, Rows]:
         """The histories of some questions, numbered from 0, and the gains of their answers.
@@ -141,23 +145,24 @@ class ListHoldOut:
 
     def _last_baskets(self, steps: Rows, gains: Floats, users: Codes) -> list[Questions]:
         """The last few baskets with a gain, none in a history's first half but the very last."""
-        owners, n_steps = steps.owners(), _n_steps(steps)
-        asked = (gains > 0) & (steps.values > 0)
-        cells = np.unique(
-            owners[asked].astype(np.int64) << 32 | steps.values[asked].astype(np.int64)
-        )
-        who, starts = as_codes(cells >> 32), as_codes(cells & 0xFFFFFFFF)
-        from_end = np.searchsorted(who, who, side="right") - np.arange(len(who))
         depth = min(-(-self.n_lists // max(len(users), 1)), MOST_STEPS)
-        wanted = (from_end == 1) | ((from_end <= depth) & (2 * starts >= n_steps[who]))
-        questions = Questions(who, starts, starts + 1)[wanted]
+        n_steps, wanted = _n_steps(steps), steps.with_values(steps.values * (gains > 0))
+        users = users[wanted.sums(wanted.values)[users] > 0][: self.n_lists]  # each gives a list
+        in_order = np.sort(users)
+        wanted = wanted.take(in_order)
+        cells = wanted.owners().astype(np.int64) << 32 | wanted.values.astype(np.int64)
+        cells = np.unique(cells[wanted.values > 0])
+        who, starts = in_order[cells >> 32], as_codes(cells & 0xFFFFFFFF)
+        from_end = np.searchsorted(who, who, side="right") - np.arange(len(who))
+        is_late = (from_end == 1) | ((from_end <= depth) & (2 * starts >= n_steps[who]))
+        questions = Questions(who, starts, starts + 1)[is_late]
 
         first = n_steps.copy()
         np.minimum.at(first, questions.users, questions.starts)
-        n_hidden = steps.sums(steps.values >= first[owners])[users]
+        n_hidden = steps.sums(steps.values >= np.repeat(first, steps.counts))[users]
         n_asked = np.bincount(questions.users, minlength=len(steps))[users]
         needed = np.cumsum(n_asked) - n_asked < self.n_lists
-        shares = np.cumsum(n_hidden[needed]) / max(len(owners), 1)
+        shares = np.cumsum(n_hidden[needed]) / max(len(steps.indices), 1)
         # Users are dealt to as few folds as hide no more than `FOLD_SHARE` each.
         n_folds = int(np.ceil(shares.max(initial=1e-9) / FOLD_SHARE))
         fold_of = np.full(len(steps), -1)
@@ -202,10 +207,11 @@ class ListHoldOut:
 def _steps(log: EventLog) -> Codes:
     """How many baskets of its user come before each event."""
     timeline = Timeline.of(log)
-    return timeline.by_event(timeline.baskets - timeline.baskets[log.indptr[log.owners()]])
+    firsts = timeline.baskets.take(log.indptr[:-1], mode="clip")
+    return timeline.by_event(timeline.baskets - np.repeat(firsts, log.counts))
 
 
 def _n_steps(steps: Rows) -> Codes:
-    n = np.zeros(len(steps), np.int32)
-    np.maximum.at(n, steps.owners(), as_codes(steps.values) + 1)
+    n, filled = np.zeros(len(steps), np.int32), steps.counts > 0
+    n[filled] = np.maximum.reduceat(steps.values, steps.indptr[:-1][filled]) + 1
     return n

@@ -56,6 +56,7 @@ EFFORTS = {
 def default_members(
     context: FitContext, effort: str, sequential: bool, repeats: bool
 ) -> list[Recommender]:
+    """Those that share a sketch or links come after the one that needs the most of them."""
     members: list[Recommender] = [Popularity()]
     rated = context.schema.scale is not None  # their files hold a rating model too, so fewer links
     if effort == "fast":
@@ -65,12 +66,12 @@ def default_members(
             SpectralFilter(min(rank, 128)),
             ImplicitALS(min(rank, 64), n_sweeps=2),
         ]
+    elif census(context).is_long_tail:  # where EASE is dear, and adds less than more neighbours do
+        members += [ItemNeighbours(160), SpectralFilter(), ImplicitALS()]
     elif rated:
-        members += [ItemNeighbours(32), EASE(128), SpectralFilter(), ImplicitALS()]
+        members += [ItemNeighbours(32), SpectralFilter(), EASE(128), ImplicitALS()]
     else:
-        members += [ItemNeighbours(), EASE(), SpectralFilter(), ImplicitALS()]
-    if census(context).is_long_tail:  # where EASE is dear, and adds nothing to the neighbours
-        members = [member for member in members if not isinstance(member, EASE)]
+        members += [ItemNeighbours(), SpectralFilter(), EASE(), ImplicitALS()]
     if sequential:
         members += [Transitions(), Transitions(8, both_ways=True)]
     if sequential and effort != "fast":

@@ -27,6 +27,7 @@ from .tastes import Tastes
 
 # For any liked pick, later stages lower the validation loss but also the NDCG of long histories.
 RATED_STAGES = 10
+LARGE_LOG, NEGLIGIBLE_SHARE = 4_000_000, 0.02  # of picks
 
 
 def _are_models(members: object) -> bool:
@@ -107,9 +108,11 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
             sequential, repeats != "none", effort.n_lists, effort.most_folds(context, sequential)
         )
         folds = hold_out.folds(picked, self.gains(picked.log, context), rng)
+        n_final = 1 if _is_as_good_as_whole(folds[0], census(context).n_picks) else len(models)
         parts, fitted = cross_fit(
-            context, models, PlannedFolds(folds), _with_fold, without_hidden_items
+            context, models, PlannedFolds(folds), _with_fold, without_hidden_items, n_final
         )
+        parts += fitted[0][1][n_final:]
         never_picked = np.flatnonzero(census(context).counts == 0)
         examples = [
             found
@@ -181,6 +184,13 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
                 *(["Stages:", *stage_lines(stages, n_stages)] if len(stages) else []),
             ]
         )
+
+
+def _is_as_good_as_whole(fold: ListFold, n_picks: int) -> bool:
+    """Whether a fold lacks so little of a large log that only `Popularity` needs another fit."""
+    if n_picks < LARGE_LOG or fold.hidden_items.any():
+        return False
+    return int(np.count_nonzero(~fold.visible())) <= NEGLIGIBLE_SHARE * n_picks
 
 
 def _with_fold(_: FitContext, parts: list[Part], fold: ListFold) -> tuple[ListFold, list[Part]]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from ..._kernels import select
 from ...core.arrays import Codes, Floats, Mask, Positions, as_codes
-from ...core.lists import as_lists, holds
+from ...core.lists import holds
 from ...core.rows import Rows
-from ...members.ranking.products import strongest_entries
+from ...members.ranking.products import best_entries
 from ...members.ranking.votes import (
     EVERY_ITEM,
     Items,
@@ -69,7 +69,9 @@ class Catalogue:
         pools = [_best_among(dense, seen, self.head, self.barred[self.head], length)]
         for some in votes:
             if isinstance(some, SparseVotes):
-                pools.append(as_lists(strongest_entries(some.rows, length)))
+                pools.append(
+                    np.append(some.rows.indices, np.int32(0))[best_entries(some.rows, length)]
+                )
         pool = np.sort(np.hstack(pools), axis=1)
         scores = totals_at(votes, pool)
         scores[:, 1:][pool[:, 1:] == pool[:, :-1]] = -np.inf

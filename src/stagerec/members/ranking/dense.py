@@ -29,11 +29,6 @@ def times(table: Floats, matrix: Floats) -> Floats:
     return out
 
 
-def add_product(left: Floats, right: Floats, out: Floats) -> None:
-    """`out += left @ right.T`."""
-    out += left @ right.T
-
-
 def whitening(moments: Doubles, penalty: float = 0.0) -> Floats:
     """A matrix W for which `W' (moments + penalty) W` is the identity."""
     squares, axes = np.linalg.eigh(moments)

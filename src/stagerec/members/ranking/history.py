@@ -13,8 +13,11 @@ from ...core.dataset import Audiences, Histories
 from ...core.event_log import EventLog
 from ...core.records import Record, stored
 from ...core.rows import Rows
+from ...core.threads import costed_ranges, run
 
 Result = TypeVar("Result")
+
+EVENTS_PER_TASK = 1 << 15
 
 
 class Weighting(Record, saved_as="weighting"):
@@ -64,12 +67,24 @@ class Timeline:
 
     @classmethod
     def of(cls, log: EventLog) -> "Timeline":
-        users, times = log.owners(), np.nan_to_num(log.filled("times"), nan=np.inf)
-        order = np.lexsort((times, users))
-        times = times[order]
-        is_first = np.ones(len(order) + 1, bool)
-        is_first[1:-1] = (users[1:] != users[:-1]) | (times[1:] != times[:-1])
-        return cls(order, as_codes(np.flatnonzero(is_first)), as_codes(is_first[:-1].cumsum() - 1))
+        order, is_first = np.empty(len(log.indices), np.int32), np.ones(len(log.indices) + 1, bool)
+        all_times = log.filled("times")
+
+        def sort(users: slice) -> None:
+            events = slice(log.indptr[users.start], log.indptr[users.stop])
+            # One integer key sorts several times faster than a user and a time do.
+            _, ranks = np.unique(all_times[events], return_inverse=True)  # NaN is the last
+            keys = np.repeat(np.arange(users.stop - users.start) << 32, log.counts[users]) | ranks
+            places = np.argsort(keys, kind="stable")
+            order[events], is_first[events] = (
+                places + events.start,
+                np.diff(keys[places], prepend=-1),
+            )
+
+        run(sort, costed_ranges(log.counts, EVENTS_PER_TASK))
+        baskets = np.cumsum(is_first[:-1], dtype=np.int32)
+        baskets -= 1
+        return cls(order, as_codes(np.flatnonzero(is_first)), baskets)
 
     def by_event(self, values: Positions) -> Codes:
         """Values given for each place in `order`, in the log's own order."""
@@ -110,7 +125,7 @@ class PickHistories:
     def weights(self, view: Weighting) -> Floats:
         """A weight for each entry of `rows`."""
         key = tuple(view.__getstate__().values())
-        return self.once(key, lambda: self.weigh(view))
+        return self.once(key, lambda: self._weigh(view))
 
     def weighted(self, view: Weighting) -> Rows:
         return self.rows.with_values(self.weights(view))
@@ -138,8 +153,7 @@ class PickHistories:
         later_baskets = timeline.baskets[ends - 1] - timeline.baskets
         return timeline.by_event(later_events), timeline.by_event(later_baskets)
 
-    def weigh(self, view: Weighting) -> Floats:
-        """`weights`, without keeping them."""
+    def _weigh(self, view: Weighting) -> Floats:
         weights = as_floats(view.counts(self.events))
         if view.span is not None:
             later_events, later_baskets = self._ages

@@ -29,7 +29,7 @@ from .votes import Items, SparseVotes, Votes
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
 USUAL_EXPONENTS = (0.7, 0.5, 0.3)
-SAMPLED_ITEMS = 200  # that measure `Links.scale`
+SAMPLED_ITEMS, SAMPLED_LINKS = 200, 1000  # that measure `Links.scale`
 SPARE_LINKS = 4  # times as many links as are wanted are kept until all shards are summed
 
 
@@ -61,9 +61,8 @@ class Links(RankingPart, saved_as="links"):
     def holding(self, links: Rows, context: FitContext) -> Self:
         """This part with the links that were learned from `context`."""
         counts = bounded_census(context).counts
-        picked = np.flatnonzero(counts)
-        sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
-        usual = learned_hops(context, self.exponents, self.n_links, sample).values.sum()
+        sample, hops = _sampled_hops(context, self.exponents)
+        usual = strongest_entries(hops, self.n_links).values.sum()
         scale = np.maximum(links.take(sample).values, 0).sum() / usual if usual else 1.0
         items = Table(links=links, incoming=Rows.empty(len(links), len(links)), fitted=counts > 0)
         return replace(self, items=items, scale=float(scale))
@@ -127,13 +126,26 @@ class Links(RankingPart, saved_as="links"):
         return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))
 
 
-def learned_hops(
-    context: FitContext, exponents: Exponents, n_links: int, items: Codes | None = None
-) -> Rows:
-    """`two_hops` of the training picks."""
-    counts = bounded_census(context).counts
-    hops = partial(two_hops, counts=counts, exponents=exponents, items=items)
-    return summed_links(bounded_shards(context), hops, n_links)
+def learned_hops(context: FitContext, exponents: Exponents, n_links: int) -> Rows:
+    """`two_hops` of the training picks. They are taken from longer rows, if the fit has those."""
+    found: dict[int, Rows] = context.once(("hops", exponents), dict)
+    if max(found, default=0) < n_links:
+        hops = partial(two_hops, counts=bounded_census(context).counts, exponents=exponents)
+        found[n_links] = summed_links(bounded_shards(context), hops, n_links)
+    return found[n_links] if n_links in found else strongest_entries(found[max(found)], n_links)
+
+
+def _sampled_hops(context: FitContext, exponents: Exponents) -> tuple[Codes, Rows]:
+    """Some of the picked items, and their `two_hops`."""
+
+    def find() -> tuple[Codes, Rows]:
+        counts = bounded_census(context).counts
+        picked = np.flatnonzero(counts)
+        sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
+        hops = partial(two_hops, counts=counts, exponents=exponents, items=sample)
+        return sample, summed_links(bounded_shards(context), hops, SAMPLED_LINKS)
+
+    return context.once(("sampled hops", exponents), find)
 
 
 def summed_links(shards: Shards[Shard], links_of: Callable[..., Rows], n_links: int) -> Rows:

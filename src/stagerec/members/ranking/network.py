@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..._kernels import listwise
 from ...core.arrays import Floats, as_floats
 from ...core.records import Record, stored
 from ...core.rows import Rows
@@ -66,12 +67,8 @@ def gradients(
     `targets` and `negatives` are those items' output vectors.
     """
     features, states = layers.forward(windows, vectors, masks)
-    logits = states @ negatives.T
-    logits -= np.einsum("ij,ij->i", states, targets)[:, None]
-    chances = np.exp(np.clip(logits, -30, 30, out=logits), out=logits)
-    totals = 1 + chances @ np.ones((len(negatives), 1), np.float32)
-    chances /= totals
-    misses = 1 - 1 / totals
+    chances, misses = states @ negatives.T, np.empty((len(states), 1), np.float32)
+    listwise.sampled_softmax(np.einsum("ij,ij->i", states, targets), chances, misses[:, 0])
 
     by_state = (chances @ negatives - misses * targets) * masks[1]
     by_state[:, -1] = 0

@@ -1,5 +1,8 @@
 """Train the sequence network on batches of steps, against negatives that a batch shares."""
 
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from ..._kernels import products
@@ -17,6 +20,13 @@ LEAST_NEGATIVES, MOST_NEGATIVES, ITEMS_PER_NEGATIVE = 256, 512, 20
 SAMPLING = 0.7  # negatives are drawn by this power of their counts
 DROPOUT = 0.55  # times (1 - 1 / passes)^2: the more often an event is seen, the more it is masked
 ITEM_RATE, LAYER_RATE, FIRST_SQUARES = 0.08, 0.04, 1.0
+
+
+class BatchPart(NamedTuple):
+    windows: list[Rows]
+    targets: Codes
+    negatives: Codes
+    gradients: Gradients
 
 
 class Trainer:
@@ -40,7 +50,7 @@ class Trainer:
         if not n_samples:
             return
         n_passes = -(-n_samples // len(steps))
-        order = np.concatenate([rng.permutation(len(steps)) for _ in range(n_passes)])
+        order = np.concatenate([as_codes(rng.permutation(len(steps))) for _ in range(n_passes)])
         size = int(np.clip(n_samples // LEAST_BATCHES, LEAST_BATCH, BATCH))
         dropout = DROPOUT * max(1 - len(steps) / n_samples, 0) ** 2
         # A batch's masks are rows of this table, from a random one on.
@@ -52,32 +62,42 @@ class Trainer:
             / (1 - dropout)
         )
         for batch in even_ranges(n_samples, size):
-            self._add_gradients(steps.take(order[batch]), masks[rng.integers(3 * size) :], rng)
+            parts = self._gradients(steps.take(order[batch]), masks[rng.integers(3 * size) :], rng)
             fading = min(1, 2 * (1 - batch.start / n_samples))  # to 0 over the second half
-            for table in dict.fromkeys([self.inputs, self.outputs, self.first, self.second]):
-                table.step(fading)
+            tables = dict.fromkeys([self.inputs, self.outputs, self.first, self.second])
+            run(partial(self._update, parts=parts, share=fading), list(tables))
 
-    def _add_gradients(self, batch: Steps, masks: Floats, rng: np.random.Generator) -> None:
+    def _gradients(self, batch: Steps, masks: Floats, rng: np.random.Generator) -> list[BatchPart]:
         targets = batch.items[rng.integers(batch.points, batch.basket_ends[batch.points])]
         strata = (np.arange(n := self.n_negatives) + rng.uniform(0.001, 0.999, n)) / n
         negatives = as_codes(self.cumulative.searchsorted(self.cumulative[-1] * strata))
 
-        def part(rows: slice) -> tuple[list[Rows], Codes, Gradients]:
+        def part(rows: slice) -> BatchPart:
             windows = unit_windows([batch.take(rows).before(*window) for window in WINDOWS])
             outputs = self._as_sampled(targets[rows]), self._as_sampled(negatives)
             on_inputs, on_states = np.hsplit(masks[rows], [len(self.layers.first)])
             found = gradients(
                 self.layers, windows, self.inputs.table, *outputs, (on_inputs, on_states)
             )
-            return windows, targets[rows], found
+            return BatchPart(windows, targets[rows], negatives, found)
 
-        for windows, wanted, found in run(part, even_ranges(len(batch), ROWS_PER_TASK)):
-            for window, by_sum in zip(windows, np.hsplit(found.inputs, len(windows)), strict=True):
-                self.inputs.add(window, by_sum)
-            self.outputs.add_rows(wanted, found.targets)
-            self.outputs.add_rows(negatives, found.negatives)
-            self.first.add_rows(np.arange(len(found.first), dtype=np.int32), found.first)
-            self.second.add_rows(np.arange(len(found.second), dtype=np.int32), found.second)
+        return run(part, even_ranges(len(batch), ROWS_PER_TASK))
+
+    def _update(self, table: "Adagrad", parts: list[BatchPart], share: float) -> None:
+        """One table's step, which no other table's depends on."""
+        for windows, targets, negatives, found in parts:
+            if table is self.inputs:
+                for window, sums in zip(
+                    windows, np.hsplit(found.inputs, len(windows)), strict=True
+                ):
+                    table.add(window, sums)
+            if table is self.outputs:
+                table.add_rows(targets, found.targets)
+                table.add_rows(negatives, found.negatives)
+            if table in (self.first, self.second):
+                layer = found.first if table is self.first else found.second
+                table.add(Rows.identity(len(layer)), layer)
+        table.step(share)
 
     def _as_sampled(self, items: Codes) -> Floats:
         """Output vectors whose bias is less the log odds of being drawn, which undoes the draw."""

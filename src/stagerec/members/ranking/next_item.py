@@ -19,7 +19,7 @@ from .training import bounded_census, history_shards
 
 FADING = 4.0  # weights fall by exp(-FADING) across a window of inputs, and half as fast in targets
 DROPOUT = 1.0
-MOST_STEPS = 4_000_000  # a larger log is sampled
+MOST_CELLS = 50_000_000  # in the windows of all steps; a larger log is sampled
 SHARE = 1.0  # in drawing a shortlist
 
 
@@ -47,7 +47,7 @@ class NextItem(RankingModel, saved_as="NextItem"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Links:
-        steps = _sampled(Steps.of(context), context.seed)
+        steps = _sampled(Steps.of(context), MOST_CELLS // (self.window + self.ahead), context.seed)
         inputs = steps.before(self.window, self.window / FADING)
         targets = steps.after(self.ahead, 2 * self.ahead / FADING)
         ones = np.ones(inputs.n_columns, np.float32)
@@ -87,7 +87,8 @@ class Transitions(RankingModel, saved_as="Transitions"):
         return part.holding(links, context)
 
     def _links(self, steps: Steps, counts: Codes, seed: int, n_links: int) -> Rows:
-        steps, span = _sampled(steps, seed), 1.5 * self.window / FADING
+        n_steps = MOST_CELLS // ((1 + self.window) * (1 + self.both_ways))
+        steps, span = _sampled(steps, n_steps, seed), 1.5 * self.window / FADING
         sources, targets = steps.before(1, span), steps.after(self.window, span)
         if self.both_ways:
             sources = sources.stacked(steps.after(1, span))
@@ -98,8 +99,7 @@ class Transitions(RankingModel, saved_as="Transitions"):
         return strongest_products(left.transposed(), right, n_links)
 
 
-def _sampled(steps: Steps, seed: int) -> Steps:
-    if len(steps) <= MOST_STEPS:
+def _sampled(steps: Steps, n: int, seed: int) -> Steps:
+    if len(steps) <= n:
         return steps
-    rng = np.random.default_rng(seed)
-    return steps.take(np.sort(rng.choice(len(steps), MOST_STEPS, replace=False)))
+    return steps.take(np.random.default_rng(seed).random(len(steps), np.float32) < n / len(steps))

@@ -1,6 +1,7 @@
 """How often, how lately and by whom each item is picked."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...core.dataset import Audiences
 from ...core.parameters import estimator, positive
 from ...core.records import stored
 from ...core.tables import Table
+from ...core.threads import costed_ranges, run
 from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_kinds
 from .history import PickHistories, Weighting, pickers
 from .products import lengths
@@ -21,6 +23,7 @@ SHARE = 0.1  # in drawing a shortlist
 ENDS = Weighting("ends of histories", span=2.0)
 PRIOR_RATINGS = 5.0  # average ratings that every item is taken to have
 PRIOR_PLACES = 3.0  # and likewise, picks in the middle of a history
+MOST_TIMES = 2_000_000  # from which the periods are found
 TREND = 0.15  # the shorter period, as a share of the longer one
 
 Sums = dict[str, Array]  # by name, a number for each item
@@ -62,17 +65,27 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
 
         sums = {"count": summed(rows.values)}
         sums |= {name: summed(fading(period)) for name, period in self.periods.items()}
-        sums |= {f"count of {view.name}": summed(picks.weigh(view)) for view in self.views}
+        sums |= {f"count of {view.name}": summed(picks.weights(view)) for view in self.views}
         if self.liked is not None:
             lately = fading(self.periods["recent count"]) if self.periods else 1
-            sums["liked count"] = summed(picks.weigh(self.liked) * lately)
+            sums["liked count"] = summed(picks.weights(self.liked) * lately)
         sums["activity"] = summed(np.repeat(np.log(np.maximum(rows.counts, 1)), rows.counts))
         if self.prior_ratings is not None:
-            sums["ratings"] = summed(picks.weigh(Weighting("ratings", measure="rating")))
+            sums["ratings"] = summed(picks.weights(Weighting("ratings", measure="rating")))
             sums["rated"] = summed(picks.totals(as_floats(~np.isnan(picks.events.values))))
         if self.prior_places is not None:
-            sums["places"] = summed(picks.weigh(Weighting("places", measure="place")))
+            sums["places"] = summed(picks.weights(Weighting("places", measure="place")))
         return sums
+
+    def sums_in_blocks(self, picks: PickHistories) -> Sums:
+        """`sums`, on all threads and in bounded memory."""
+
+        def of(users: slice) -> Sums:
+            histories = picks.histories.take(np.arange(users.start, users.stop))
+            return self.sums(PickHistories(histories, picks.users))
+
+        blocks = costed_ranges(picks.events.counts, max(2**18, 8 * picks.events.n_columns))
+        return reduce(_add_sums, run(of, blocks))
 
     def table_of(self, sums: Sums) -> Table:
         counts = sums["count"]
@@ -135,7 +148,7 @@ class Popularity(RankingModel, saved_as="Popularity"):
             SHARE,
             repeats=self.repeat_rule(context),
         )
-        items = part.table_of(history_shards(context).total(part.sums, add=_add_sums))
+        items = part.table_of(history_shards(context).total(part.sums_in_blocks, add=_add_sums))
         return replace(part, items=items, total=float(lengths(items["score"][None])[0]))
 
 
@@ -148,6 +161,7 @@ def _periods(times: Array, shares: dict[str, float]) -> tuple[float, dict[str, f
     if not len(times):
         return 0.0, dict.fromkeys(shares, 1.0)
     # A few events dated far in the future must not make all the others look old.
+    times = times[:: len(times) // MOST_TIMES + 1]
     now = float(np.quantile(times, 0.999, method="lower"))
     earlier = times[times < now]
     shortest = now - earlier.max() if len(earlier) else 1.0

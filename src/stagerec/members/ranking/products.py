@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from ..._kernels import links, products
+from ..._kernels import links, products, select
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
@@ -61,9 +61,18 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
     return Rows.from_matrix(sparse.vstack(blocks, format="csr"))
 
 
+def best_entries(rows: Rows, n: int) -> Codes:
+    """The numbers of each row's `n` largest entries, in no order, and then -1."""
+    entries = np.empty((len(rows), n), np.int32)
+    select.best_entries(rows.indptr, rows.values, entries)
+    return entries
+
+
 def strongest_entries(rows: Rows, n: int) -> Rows:
-    """The `n` largest of each row's positive entries."""
-    return strongest_products(Rows.identity(len(rows)), rows, n, np.full(len(rows), -1, np.int32))
+    """The `n` largest of each row's entries."""
+    kept = np.zeros(len(rows.indices) + 1, bool)
+    kept[best_entries(rows, min(n, rows.counts.max(initial=0)))] = True
+    return rows.keep(kept[:-1])
 
 
 def linked_scores(

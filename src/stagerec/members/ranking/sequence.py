@@ -1,5 +1,7 @@
 """The next pick, from a neural network over the end of the history."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ...core.arrays import Codes, Floats, as_floats
@@ -21,7 +23,7 @@ from .products import lengths, list_products
 from .steps import Steps
 from .subspace import sketch
 from .training import bounded_census
-from .votes import ComputedVotes, Items, Votes, cells_among
+from .votes import ComputedVotes, Items, ItemVectors, Votes, cells_among
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
 TYING_PASSES = (
@@ -36,7 +38,7 @@ class Odds(ComputedVotes):
     """`exp(states @ outputs.T)`, with the `seen` items at the bottom."""
 
     def __init__(
-        self, states: Floats, outputs: Floats, seen: Rows | None, head: Items, length: float
+        self, states: Floats, outputs: ItemVectors, seen: Rows | None, head: Items, length: float
     ) -> None:
         self.states, self.outputs, self.seen = states, outputs, seen
         logits = self._logits(head)
@@ -47,13 +49,13 @@ class Odds(ComputedVotes):
         return self._odds(self._logits(items))
 
     def of_lists(self, lists: Codes) -> Floats:
-        logits = list_products([self.states], self.outputs, lists)[0]
+        logits = list_products([self.states], self.outputs.table, lists)[0]
         if self.seen is not None:
             logits[holds(self.seen, lists)] -= LOWEST
         return self._odds(logits)
 
     def _logits(self, items: Items) -> Floats:
-        logits = self.states @ self.outputs[items].T
+        logits = self.states @ self.outputs.of(items).T
         if self.seen is not None:
             logits[cells_among(self.seen, items)] -= LOWEST
         return logits
@@ -95,10 +97,14 @@ class Network(RankingPart, saved_as="sequence-network"):
 
         return picks.once(self, compute)
 
+    @cached_property
+    def _outputs(self) -> ItemVectors:
+        return ItemVectors(self.items["outputs"])
+
     def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
         # Without this, the user's own items would take all the length.
         seen = picks.rows if self.repeats == "none" else None
-        return [Odds(self._states(picks), self.items["outputs"], seen, head, length)]
+        return [Odds(self._states(picks), self._outputs, seen, head, length)]
 
     def nominate(self, picks: PickHistories, head: Items) -> list[Votes]:
         return self.votes(picks, self.share, head)

@@ -10,6 +10,8 @@ from ...core.rows import Rows
 from .history import PickHistories, Timeline
 from .training import bounded_events, training_picks
 
+MOST_EVENTS = 25_000_000  # a larger log gives a sample of its users
+
 
 @dataclass(frozen=True)
 class Steps:
@@ -62,6 +64,8 @@ class Steps:
 
 def find_steps(picks: PickHistories, seed: int) -> Steps:
     log = bounded_events(picks.events, seed)
+    if (share := MOST_EVENTS / max(len(log.indices), 1)) < 1:
+        log = log.take(np.flatnonzero(np.random.default_rng(seed).random(len(log)) < share))
     timeline, users = Timeline.of(log), log.owners()
     points = timeline.starts[:-1]
     points = points[points > log.indptr[users[points]]]

@@ -12,7 +12,7 @@ from ..._kernels import links
 from ...core.arrays import Codes, Floats, Positions, as_floats
 from ...core.lists import values_at
 from ...core.rows import Rows
-from .dense import add_product, gram
+from .dense import gram
 from .products import lengths, list_products, parts_of
 
 Items = Codes | slice  # the same ones for every user
@@ -69,30 +69,42 @@ class ProductVotes(Votes):
     """`states @ vectors.T`."""
 
     states: Floats
-    vectors: Floats
+    vectors: "ItemVectors"
 
     def add_to(self, out: Floats, items: Items) -> None:
-        add_product(self.states, self.vectors[items], out)
+        out += self.states @ self.vectors.of(items).T
 
     def at(self, lists: Codes) -> Floats:
-        return as_floats(list_products([self.states], self.vectors, lists)[0])
+        return as_floats(list_products([self.states], self.vectors.table, lists)[0])
 
 
-@dataclass(frozen=True)
+@dataclass
 class ItemVectors:
-    """A vector for each item. A part keeps this, so that the moments are computed once."""
+    """A vector for each item. A part keeps this, so that a request need not pass over them all."""
 
-    vectors: Floats
+    table: Floats
+    _largest: tuple[Codes, Floats] | None = None
 
     @cached_property
     def _moments(self) -> Floats:
-        return as_floats(gram(self.vectors))
+        return as_floats(gram(self.table))
+
+    def of(self, items: Items) -> Floats:
+        """The rows of these items. Those of the largest set so far, the head, are kept."""
+        if isinstance(items, slice):
+            return self.table[items]
+        if (kept := self._largest) is not None and kept[0] is items:
+            return kept[1]
+        rows = self.table[items]
+        if kept is None or len(items) >= len(kept[0]):
+            self._largest = items, rows
+        return rows
 
     def votes(self, states: Floats, length: float) -> ProductVotes:
         # |V s|^2 = s' (V'V) s, which needs no pass over the items.
         squares = np.einsum("ij,ij->i", states @ self._moments, states)
         scales = length / (np.sqrt(np.maximum(squares, 0)) + np.float32(1e-15))
-        return ProductVotes(as_floats(states * scales[:, None]), self.vectors)
+        return ProductVotes(as_floats(states * scales[:, None]), self)
 
 
 class ComputedVotes(Votes):

@@ -32,6 +32,8 @@ def sparse_product(rows: Rows, table: Array, values: Floats | None = None) -> Fl
 
 def row_ranges(rows: Rows) -> list[slice]:
     """Ranges of about a millisecond of solving; a row's Cholesky costs about 40 ratings."""
+    if len(rows.indices) + 40 * len(rows) < 80_000:
+        return [slice(0, len(rows))]
     return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
 
 
