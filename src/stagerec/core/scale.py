@@ -44,10 +44,11 @@ class Scale(Record, saved_as="scale"):
         low, high = ends or (values[0], values[-1])
         liked = liked_rating(values, ends)
         unit = max(abs(values[0]), abs(values[-1])) or 1.0  # squares of huge ratings would overflow
-        values = values / unit
-        mean = np.average(values, weights=weights)
-        spread = np.sqrt(np.average((values - mean) ** 2, weights=weights))
-        spread = spread if values[0] < values[-1] else 1.0
+        values /= unit  # in place, here and below: this is our own copy, and may be large
+        mean, varies = np.average(values, weights=weights), values[0] < values[-1]
+        values -= mean
+        variance = np.average(np.square(values, out=values), weights=weights)
+        spread = np.sqrt(variance) if varies else 1.0
         moments = float(mean * unit), float(spread * unit)
         return cls(*moments, float(low), float(high), weight_unit, ends is not None, liked)
 

@@ -132,7 +132,11 @@ def build_record(name: str, fields: dict[str, Json]) -> Record:
 
 def build_ids(labels: Array | list[int | float | str]) -> IdIndex:
     ids = IdIndex(np.array(labels, object) if isinstance(labels, list) else labels)
-    if len(IdIndex.factorize(ids.labels, "id")[0]) != len(ids):
+    if ids.labels.dtype == object:  # which builds the table that the first request would need
+        are_distinct = np.array_equal(ids.lookup(ids.labels), np.arange(len(ids)))
+    else:
+        are_distinct = len(IdIndex.factorize(ids.labels, "id")[0]) == len(ids)
+    if not are_distinct:
         raise ValueError("ids are repeated")
     return ids
 
