@@ -21,11 +21,13 @@ lint: $(VENV)/.dev
 docs: $(VENV)/.docs
 	$(VENV)/bin/mkdocs build --strict
 
+# Forking spares each benchmark the imports, which take longer than most of them.
 bench-quick: export STAGEREC_BENCH_SIZES = small
 bench-quick: ASV_OPTIONS = --quick --bench time_it
 bench bench-quick: $(VENV)/.dev
 	$(VENV)/bin/asv machine --yes --config bench/asv.conf.json
-	$(VENV)/bin/asv run --python=same --show-stderr --config bench/asv.conf.json $(ASV_OPTIONS)
+	$(VENV)/bin/asv run --python=same --launch-method forkserver --show-stderr \
+		--config bench/asv.conf.json $(ASV_OPTIONS)
 
 # An editable install rebuilds kernels on import, so its build tools must stay in the environment.
 $(VENV)/.demo: pyproject.toml

@@ -42,3 +42,11 @@ def test_every_model_and_kernel_is_found(suite, workload):
     for name in suite("kernels").CALLERS:
         module, function = name.split(".")
         assert hasattr(getattr(_kernels, module), function), name
+
+
+def test_asv_finds_only_the_suites_own_benchmarks(monkeypatch):
+    discovery = pytest.importorskip("asv_runner.discovery")
+    folder = Path(__file__).parents[1] / "bench"
+    monkeypatch.syspath_prepend(folder)
+    found = discovery.disc_benchmarks(str(folder / "benchmarks"))
+    assert {benchmark.name.rpartition(".")[2] for benchmark in found} == {"time_it", "peakmem_it"}

@@ -9,7 +9,7 @@ import numpy as np
 
 import stagerec as sr
 from stagerec import _kernels
-from stagerec.core.rows import Rows
+from stagerec.core import rows as core  # asv would take Rows.time_range for a benchmark
 from stagerec.members.shared.corating import angular_distances
 
 from .common import SIZES, _Timed, workload
@@ -26,7 +26,7 @@ def use(model):
 
 def distances(train):
     shape = (train.n_users, train.n_items)
-    rows = Rows.from_entries(train.user_codes, train.item_codes, shape, train.values)
+    rows = core.Rows.from_entries(train.user_codes, train.item_codes, shape, train.values)
     angular_distances(rows, rows.take(np.arange(256)))
 
 
