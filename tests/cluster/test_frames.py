@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -208,6 +209,14 @@ def test_a_model_of_ratings_lists_lazily_too():
     model = sr.BiasBaseline(lists=False).fit(frame)
     found = model.recommend(lazy(frame), min_rating=3).compute()
     assert_frame_equal(by_user(found), model.for_visitors(frame).recommend(min_rating=3))
+
+
+def test_binary_ids_are_listed_as_the_text_that_names_them():
+    frame = PAIRS.map(lambda k: UUID(int=2**127 + k).bytes)
+    model = sr.Popularity().fit(frame)
+    found, expected = by_user(model.recommend(lazy(frame)).compute()), model.recommend()
+    for side in ("user", "item"):
+        assert found[side].tolist() == [str(UUID(bytes=label)) for label in expected[side]]
 
 
 def test_lists_refuse_bad_options_at_once_and_bad_rows_when_computed(model):

@@ -75,6 +75,15 @@ def test_a_bad_row_is_named_from_the_cluster(client):
         ranker().fit(dd.from_pandas(events, npartitions=5))
 
 
+def test_workers_too_small_for_the_catalogue_refuse_the_fit(client, monkeypatch):
+    monkeypatch.setattr(training, "SAMPLE_USERS", 10)
+    limit = max(client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit).values())
+    monkeypatch.setattr(sr.StagewiseRanker, "bytes_needed", lambda _, n, __: 0 if n else limit + 1)
+    events = pd.DataFrame({"user": range(90), "item": range(90)})
+    with pytest.raises(ValueError, match=r"a fit with 90 items needs .* this Dask worker may use"):
+        ranker().fit(dd.from_pandas(events, npartitions=2))
+
+
 def test_gowalla_has_the_local_recall_also_if_a_worker_dies(client, real_data, monkeypatch):
     monkeypatch.setattr(training, "SAMPLE_USERS", 10_000)
     monkeypatch.setattr(training, "SHARD_EVENTS", 300_000)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 from dask.dataframe import DataFrame
 
-from ..core.ids import IdIndex
+from ..core.ids import IdIndex, canonical
 from ..core.interactions import Interactions
 from ..core.schema import Schema
 from .interactions import DaskInteractions
@@ -31,4 +31,9 @@ def list_on_cluster(histories: DaskInteractions, schema: Schema, lister: Lister)
 def _lists(
     parsed: pd.DataFrame, lister: Lister, kinds: IdIndex | None, like: pd.DataFrame
 ) -> pd.DataFrame:
-    return like if parsed.empty else lister(as_events(parsed, kinds)).astype(like.dtypes)
+    if parsed.empty:
+        return like
+    lists = lister(as_events(parsed, kinds))
+    if lists["item"].dtype == object:  # such as bytes, which become text as the users' ids have
+        lists["item"] = lists["item"].map(canonical)
+    return lists.astype(like.dtypes)

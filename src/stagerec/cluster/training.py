@@ -78,8 +78,6 @@ def encode_on_cluster(
         own.kinds, own.kind_codes = kinds, kinds.lookup(own.kinds.labels)[own.kind_codes]
     schema, data = encode_training(own, user_features, item_features, forms, scale)
 
-    pa.default_memory_pool().release_unused()
-
     if not (n_others := log.n_events - sample.n_events):
         return schema, data, None
     coding = sample, schema.items, kinds

@@ -9,10 +9,13 @@ import pandas as pd
 
 from ..cluster.interactions import DaskEvents, as_dask_interactions
 from ..core.arrays import Codes
+from ..core.checks import check_memory
+from ..core.context import FitContext, draw_seed
 from ..core.dataset import Dataset
 from ..core.interactions import Interactions
-from ..core.schema import Features, Schema
-from ..core.shards import RemoteShards
+from ..core.parameters import RandomState
+from ..core.schema import Features
+from ..core.threads import team_size, threads
 from ..features.coding import Forms
 from .privacy import for_serving
 from .state import ModelState
@@ -21,38 +24,43 @@ if TYPE_CHECKING:
     from dask.dataframe import DataFrame
 
 
-class Served(Protocol):
-    """What `lists` needs of a `Recommender`."""
+class Model(Protocol):
+    """What this module needs of a `Recommender`."""
 
+    random_state: RandomState
     n_jobs: int | None
 
     @property
     def recommend(self) -> Callable[..., pd.DataFrame]: ...
-
     def for_visitors(self, events: Interactions | None = None) -> Self: ...
-
     def fitted_state(self) -> ModelState: ...
+    def learn_state(self, context: FitContext) -> ModelState: ...
+    def feature_forms(self) -> Forms: ...
+    def bytes_needed(self, n_events: int, n_rows: int) -> float: ...
 
 
 def fitted(
-    events: DaskEvents,
-    features: tuple[Features | None, Features | None],
-    forms: Forms,
-    learn: Callable[[Schema, Dataset, RemoteShards[Dataset] | None], ModelState],
+    model: Model, events: DaskEvents, user_features: Features | None, item_features: Features | None
 ) -> ModelState:
-    """What `learn` makes of a sample of the users and of the others, without any user."""
+    """What the model learns from a sample of the users and shards of the rest, without any user."""
     from ..cluster.shards import driving_cluster
     from ..cluster.training import encode_on_cluster
 
+    log, forms = as_dask_interactions(events), model.feature_forms()
     with driving_cluster():
-        schema, data, others = encode_on_cluster(as_dask_interactions(events), *features, forms)
-        state = learn(schema, data, others)
+        schema, sample, others = encode_on_cluster(log, user_features, item_features, forms)
+        needed = model.bytes_needed(len(sample.log.indices), sum(sample.shape))
+        check_memory(needed, "the client of this fit", team_size(model.n_jobs))
+        counts = sample.log.column_counts()
         if others is not None:
-            state = replace(state, item_counts=state.item_counts + others.total(_item_counts))
-    return for_serving(state)
+            counts += others.total(_checked_counts, model.bytes_needed(0, len(counts)))
+        context = FitContext(schema, sample, draw_seed(model.random_state), others=others)
+        with threads(model.n_jobs):
+            state = model.learn_state(context)
+    return for_serving(replace(state, item_counts=counts))
 
 
-def lists(model: Served, histories: DaskEvents, options: Mapping[str, object]) -> "DataFrame":
+def lists(model: Model, histories: DaskEvents, options: Mapping[str, object]) -> "DataFrame":
     """What `model.for_visitors(histories).recommend(**options)` would give, as a lazy frame."""
     from ..cluster.listing import list_on_cluster
     from ..cluster.shards import driving_cluster
@@ -65,11 +73,13 @@ def lists(model: Served, histories: DaskEvents, options: Mapping[str, object]) -
         return list_on_cluster(as_dask_interactions(histories), schema, lister)
 
 
-def _item_counts(shard: Dataset) -> Codes:
+def _checked_counts(shard: Dataset, item_bytes: float) -> Codes:
+    """Each item's events. A worker that is too small says so now, and does not die later."""
+    check_memory(item_bytes, f"a fit with {shard.log.n_columns - 1:,} items")
     return shard.log.column_counts()
 
 
 def _lists_of(
-    model: Served, options: Mapping[str, object], events: Interactions | None
+    model: Model, options: Mapping[str, object], events: Interactions | None
 ) -> pd.DataFrame:
     return model.for_visitors(events).recommend(**options)

@@ -12,14 +12,12 @@ from ..core.checks import ColumnLike, check_memory
 from ..core.columns import Frame
 from ..core.context import FitContext, Learner, draw_seed
 from ..core.contract import Ranker
-from ..core.dataset import Dataset
 from ..core.ids import as_ids
 from ..core.interactions import InteractionsLike, as_interactions
 from ..core.pairs import pair_columns
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
 from ..core.rows import ITEM, USER
-from ..core.schema import Features, Schema
-from ..core.shards import RemoteShards
+from ..core.schema import Features
 from ..core.threads import team_size, threads
 from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
@@ -71,8 +69,7 @@ class Recommender(Learner):
         """
         check_params(self)
         if self.fits_on_cluster and is_on_dask(events):
-            features, forms = (user_features, item_features), self.feature_forms()
-            self.state_ = on_cluster.fitted(events, features, forms, self._learn_with_shards)
+            self.state_ = on_cluster.fitted(self, events, user_features, item_features)
             return self
         log = as_interactions(cast(InteractionsLike, events))  # which refuses a Dask frame
         needed = self.bytes_needed(len(log), log.n_users + log.n_items)
@@ -82,15 +79,6 @@ class Recommender(Learner):
         with threads(self.n_jobs):
             self.state_ = self.learn_state(context)
         return self
-
-    def _learn_with_shards(
-        self, schema: Schema, sample: Dataset, others: RemoteShards[Dataset] | None
-    ) -> ModelState:
-        needed = self.bytes_needed(len(sample.log.indices), sum(sample.shape))
-        check_memory(needed, "the client of this fit", team_size(self.n_jobs))
-        context = FitContext(schema, sample, draw_seed(self.random_state), others=others)
-        with threads(self.n_jobs):
-            return self.learn_state(context)
 
     def recommend(
         self,
