@@ -7,6 +7,7 @@ Every library starts from its own form of the data: a SciPy matrix, or `Interact
 
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -61,28 +62,19 @@ def members(options):
         yield from ({"data": name} | row for row in (theirs, ours(model(), task, theirs)))
 
 
-def generated(n_items):
-    """A log with timestamps, in which nearly all of the items are picked."""
-    return sr.datasets.make_interactions(n_items, n_items, 20 * n_items)
-
-
-def visit(model, history):
-    return model.for_visitors(history).recommend()
+def visit_times(model, events):
+    """Milliseconds for `for_visitors(frame).recommend()`, one user of these events at a time."""
+    histories = [rows for _, rows in islice(events.groupby("user"), N_VISITS)]
+    times = [1000 * timed(lambda h=h: model.for_visitors(h).recommend(), 1)[0] for h in histories]
+    return {"visitor, ms": np.median(times), "95% within": np.quantile(times, 0.95)}
 
 
 def visitors(options):
-    """The default ranker's `for_visitors(frame).recommend()` for one visitor, in milliseconds"""
-    logs = {"gowalla": sr.Interactions.from_frame(TASKS["gowalla"](False).train)}
-    logs |= {f"generated {n}": generated(n) for n in options.items}
-    for name, events in logs.items():
-        model, frame = sr.StagewiseRanker(**SETTINGS).fit(events), events.to_frame()
-        asked = np.random.default_rng(0).choice(events.users.labels, N_VISITS, replace=False)
-        histories = [rows for _, rows in frame[frame["user"].isin(asked)].groupby("user")]
-        times = [1000 * timed(partial(visit, model, rows), 1)[0] for rows in histories]
-        yield {"data": name, "items": events.n_items, "first": times[0]} | {
-            "median": np.median(times),
-            "95%": np.quantile(times, 0.95),
-        }
+    """One visitor's top 10 among Gowalla's items. The study `scale` has larger catalogues"""
+    task = TASKS["gowalla"](False)
+    for effort in "fast", "default":
+        model = task.fit(sr.StagewiseRanker(effort=effort, **SETTINGS))
+        yield {"effort": effort, **visit_times(model, task.train)}
 
 
 def candidates(options):
@@ -102,6 +94,5 @@ if __name__ == "__main__":
     common.run(
         __doc__,
         [ranker, members, visitors, candidates],
-        items={"nargs": "*", "type": int, "default": [40_000, 500_000], "help": "for visitors"},
         no_peers={"action": "store_true"},
     )

@@ -27,7 +27,7 @@ def all_scores(model, events=EVENTS[["user", "item"]]):
 
 
 def test_neighbours_equal_two_hops():
-    links = (X * DI**-0.7).T @ (X * DU**-0.5 * DI**-0.3)
+    links = (X * DI**-0.7).T @ (X * DU**-0.5 * DI**-0.55)
     np.fill_diagonal(links, 0)
     np.testing.assert_allclose(all_scores(sr.ItemNeighbours()), unit(X @ links), atol=1e-5)
 

@@ -15,7 +15,7 @@ from ...core.rows import Rows
 from ...core.shards import Shards
 from ...core.threads import even_ranges, run
 from .dense import invert, times
-from .linked import USUAL_EXPONENTS, learned_hops
+from .linked import learned_hops, usual_exponents
 from .products import dense_product, lengths, packed
 from .subspace import sketch
 from .training import bounded_census
@@ -40,7 +40,7 @@ def item_blocks(context: FitContext) -> list[Block]:
         if len(picked) <= ONE_BLOCK:
             return [Block(picked, len(picked))] if len(picked) else []
         axes, _ = sketch(context, SORTING_RANK)
-        links = learned_hops(context, USUAL_EXPONENTS, HALO_LINKS)
+        links = learned_hops(context, usual_exponents(context), HALO_LINKS)
         cores = _halved(axes / lengths(axes)[:, None], picked)
         return run(lambda core: _with_halo(core, links), cores)
 

@@ -24,11 +24,12 @@ from .products import (
     strongest_products,
     unordered_product,
 )
-from .training import bounded_census, bounded_shards
+from .training import bounded_census, bounded_shards, census
 from .votes import Items, SparseVotes, Votes
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
 USUAL_EXPONENTS = (0.7, 0.5, 0.3)
+DENSITIES, DENSE_DAMPING = (0.01, 0.04), 0.55
 SAMPLED_ITEMS, SAMPLED_LINKS = 200, 1000  # that measure `Links.scale`
 SPARE_LINKS = 4  # times as many links as are wanted are kept until all shards are summed
 
@@ -124,6 +125,16 @@ class Links(RankingPart, saved_as="links"):
 
     def similarities(self, items: Codes) -> Floats:
         return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))
+
+
+def usual_exponents(context: FitContext) -> Exponents:
+    """In a dense matrix all walks end at the popular items, so those are damped more."""
+    source, user, target = USUAL_EXPONENTS
+    return (
+        source,
+        user,
+        float(np.interp(census(context).density, DENSITIES, [target, DENSE_DAMPING])),
+    )
 
 
 def learned_hops(context: FitContext, exponents: Exponents, n_links: int) -> Rows:
