@@ -78,9 +78,10 @@ def _defused(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _rewritten(frame: pd.DataFrame, rewrite: Callable[[str], str]) -> pd.DataFrame:
-    """The frame with each text rewritten, or the frame itself if that changes nothing."""
+    """The frame with its odd texts rewritten, or the frame itself if that changes nothing."""
     for name in frame.columns:
-        changes = {text: new for text in _texts(frame[name]) if (new := rewrite(text)) != text}
+        odd = (x for x in _texts(frame[name]) if not (x[:1].isalnum() and x.isprintable()))
+        changes = {text: new for text in odd if (new := rewrite(text)) != text}
         if changes:
             frame = frame.assign(**{name: [changes.get(cell, cell) for cell in frame[name]]})
     return frame

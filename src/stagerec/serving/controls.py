@@ -104,12 +104,12 @@ class Controls:
             penalized = costs * np.exp(DIVERSITY_STRENGTH * self.diversity * likeness)
             places[:, step] = best = penalized.argmin(axis=1)
             paid[:, step] = penalized[lists, best]
-            if np.isinf(paid[:, step]).all():
+            if step == n - 1 or np.isinf(paid[:, step]).all():
                 break
             costs[lists, best] = np.inf
             taken = np.maximum(ranked[lists, best], 0)
             if self.similarities is not None:
-                likeness = np.maximum(likeness, _likeness(self.similarities(taken), taken, ranked))
+                likeness = np.maximum(likeness, _likeness(self.similarities, taken, ranked))
             if self.categories is not None:
                 tallies[lists[:, None], self.categories[taken]] += 1
                 tallies[:, 0] = 0  # the padding
@@ -118,12 +118,15 @@ class Controls:
         return places, paid
 
 
-def _likeness(similarities: Floats, items: Codes, others: Codes) -> Floats:
+def _likeness(measure: Callable[[Codes], Floats], items: Codes, others: Codes) -> Floats:
     """Each item's similarity to `others`, from 0 for its average to 1 for its nearest item."""
-    similarities -= similarities.mean(axis=1, keepdims=True)
-    similarities[np.arange(len(items)), items] = 0
-    nearest = similarities.max(axis=1, keepdims=True)
-    return as_floats(np.take_along_axis(similarities, others, 1) / np.maximum(nearest, 1e-30))
+    distinct, rows = np.unique(items, return_inverse=True)  # lists often share an item
+    similarities = measure(distinct)
+    average = similarities.mean(axis=1)
+    similarities[np.arange(len(distinct)), distinct] = average
+    span = np.maximum(similarities.max(axis=1) - average, 1e-30)
+    rows = rows[:, None]
+    return as_floats((similarities[rows, others] - average[rows]) / span[rows])
 
 
 def _by_item(schema: Schema, given: ByItem, what: str) -> tuple[Codes, pd.Series]:
