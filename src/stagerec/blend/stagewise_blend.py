@@ -71,7 +71,7 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
     def default_members(self, context: FitContext) -> list[Model]:
         n_ratings = context.data.n_ratings
         # Small data have broad posteriors, which take more sweeps to average and cost little.
-        stretch = np.clip((1e6 / n_ratings) ** 0.4, 0.6, 3)
+        stretch = np.clip((1e6 / n_ratings) ** 0.6, 0.65, 2.75)
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
         rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)

@@ -3,7 +3,8 @@
 DENSE_RANK, SPARSE_RANK = 30, 14  # with the bias and the target, these fill whole vector registers
 BURN_IN = 0.15  # share of the sweeps
 # A fold runs this share of the sweeps, but no fewer than the chain takes to settle.
-FOLD_SHARE, FOLD_SWEEPS = 0.4, 20
+FOLD_SHARE, FOLD_SWEEPS = 0.2, 20
+SMALL_FOLD_SHARE, SMALL = 0.4, 150_000  # with fewer ratings, a short chain's noise misleads weights
 WINDOW_SWEEPS, LEAST_WINDOWS = 30, 4  # factors rotate, which blurs a longer window's average
 WINDOW_COLUMNS, WINDOW_CELLS = 2000, 100_000_000  # of all windows together, at most
 # Adler's overrelaxation: each draw lands opposite the last, which shortens the random walk.

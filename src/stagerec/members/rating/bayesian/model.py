@@ -76,15 +76,18 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
             if not context.n_withheld:  # a fold's history is never shown
                 monitor.record(chain.predict(users, items, levels))
 
-        n_sweeps = self.n_sweeps
-        if context.n_withheld:
-            n_sweeps = min(
-                n_sweeps, max(int(n_sweeps * constants.FOLD_SHARE), constants.FOLD_SWEEPS)
-            )
+        n_sweeps = self._n_sweeps(context)
         burn_in = int(n_sweeps * constants.BURN_IN)
         for _ in range(burn_in):
             sweep()
         return Ending.of(chain, average(chain, n_sweeps - burn_in, sweep)), covariates
+
+    def _n_sweeps(self, context: FitContext) -> int:
+        if not context.n_withheld:
+            return self.n_sweeps
+        is_small = context.data.n_ratings + context.n_withheld < constants.SMALL
+        share = constants.SMALL_FOLD_SHARE if is_small else constants.FOLD_SHARE
+        return min(self.n_sweeps, max(int(self.n_sweeps * share), constants.FOLD_SWEEPS))
 
     def _levels(self, context: FitContext) -> Floats | None:
         """The levels of the ordinal likelihood, or None for the Gaussian one."""
