@@ -6,7 +6,7 @@ from functools import cache
 from .workloads import WRITERS, Workload
 
 # Users, items, events, and whether ids are text.
-SHAPES = {"small": (500, 300, 20_000, False), "large": (6000, 4000, 300_000, True)}
+SHAPES = {"small": (500, 300, 20_000, False), "large": (4000, 3000, 200_000, True)}
 SIZES = os.environ.get("STAGEREC_BENCH_SIZES", "small large").split()
 
 
