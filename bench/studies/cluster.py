@@ -83,7 +83,7 @@ def on_cluster(folder, effort, limit):
         "recall": recall(folder, pd.read_parquet(folder / "lists")),
         "client's peak, GB": peak_bytes() / 1e9,
         "workers' peaks, GB": " ".join(f"{peak / 1e9:.2f}" for peak in peaks),
-        "workers restarted": n_restarted,
+        "workers restarted": str(n_restarted),
     }
 
 
