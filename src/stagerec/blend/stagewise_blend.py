@@ -24,6 +24,9 @@ HIDDEN_SHARE = 0.02  # of the users and items, in each fold
 SMALL = 150_000  # ratings; below it one more member costs little time
 LINKED_COUNT = 4  # ratings an item; with fewer, items share too few raters for neighbours to help
 N_LINKS = 100  # of the neighbours; more add nothing to a blend, and much to its file
+# By ratings, the multiple of `Effort.n_sweeps`, with straight lines on log scales in between.
+# Small data have broad posteriors, which take more sweeps to average and cost little.
+STRETCHES = {30_000: 5.5, 70_000: 2.75, 185_000: 2.75, 1_000_000: 1.0, 2_050_000: 0.65}
 
 
 class Effort(NamedTuple):
@@ -70,8 +73,7 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
 
     def default_members(self, context: FitContext) -> list[Model]:
         n_ratings = context.data.n_ratings
-        # Small data have broad posteriors, which take more sweeps to average and cost little.
-        stretch = np.clip((1e6 / n_ratings) ** 0.6, 0.65, 2.75)
+        stretch = np.exp(np.interp(np.log(n_ratings), *np.log([*STRETCHES.items()]).T))
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
         rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)
