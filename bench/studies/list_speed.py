@@ -84,6 +84,7 @@ def candidates(options):
         model, rng = sr.RegularizedSVD(**SETTINGS).fit(ratings), np.random.default_rng(0)
         users = ratings.users.labels.repeat(50)
         pairs = pd.DataFrame({"user": users, "item": rng.choice(ratings.items.labels, len(users))})
+        model.recommend(users[0])  # a single member learns its lists at their first use
         row = {"items": ratings.n_items, "predict": timed(partial(model.predict, pairs))[0]}
         for order in "rating", "picks":
             row[f"by {order}"] = timed(partial(model.recommend, candidates=pairs, order=order))[0]

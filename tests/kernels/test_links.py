@@ -26,6 +26,8 @@ def test_add_product_equals_a_dense_product():
     out = np.ones((9, 41), np.float32)
     links.add_product(*parts(left), *parts(right), out)
     np.testing.assert_array_equal(out, 1 + left @ right)
+    links.add_product(*parts(-left), *parts(right), out, 20)
+    np.testing.assert_array_equal(out, 1 + np.triu(left @ right, 21))
 
 
 def test_product_lists_each_column_once_even_if_its_sum_passes_through_zero():

@@ -150,3 +150,8 @@ def test_the_network_s_gradients_equal_finite_differences():
             exact[name].ravel(), lambda x, n=name, s=shape: loss(**exact | {n: x.reshape(s)})
         )
         np.testing.assert_allclose(getattr(found, name).ravel(), slopes, atol=1e-4)
+
+
+def test_exponents_may_be_written_as_integers():
+    whole, real = (sr.ItemNeighbours(100, one, one, one) for one in (1, 1.0))
+    np.testing.assert_array_equal(all_scores(whole), all_scores(real))

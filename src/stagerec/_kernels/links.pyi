@@ -8,6 +8,7 @@ def add_product(
     right_indices: Codes,
     right_values: Floats,
     out: Floats,
+    diagonal: int | None = None,
 ) -> None: ...
 def product(
     indptr: Codes,

@@ -58,13 +58,18 @@ def add_product(
     const int[::1] right_indices,
     const float[::1] right_values,
     float[:, ::1] out,
+    diagonal=None,
 ):
-    """Add the product of two sparse matrices to `out`."""
-    cdef Py_ssize_t row
+    """Add the product of two sparse matrices to `out`.
+
+    With `diagonal`, only up to column `row + diagonal`; the columns on the right must then ascend.
+    """
+    cdef Py_ssize_t row, n_columns = out.shape[1]
+    cdef Py_ssize_t last = n_columns if diagonal is None else diagonal
     with nogil:
-        for row in range(indptr.shape[0] - 1 if out.shape[1] else 0):
+        for row in range(indptr.shape[0] - 1 if n_columns else 0):
             add_row(indptr[row], indptr[row + 1], indices, values, right_indptr, right_indices,
-                    right_values, &out[row, 0], out.shape[1])
+                    right_values, &out[row, 0], n_columns, min(row + last, n_columns))
 
 
 cdef inline int add_row(
@@ -77,8 +82,10 @@ cdef inline int add_row(
     const float[::1] right_values,
     float *sums,
     Py_ssize_t n_columns,
+    int last_column,
 ) except -1 nogil:
     cdef Py_ssize_t j, k
+    cdef int size
     cdef float value
     cdef Row right
     for j in range(start, stop):
@@ -88,7 +95,11 @@ cdef inline int add_row(
         if j + 2 < stop:
             prefetch_row(right_indptr, right_indices, right_values, indices[j + 2])
         read_row(right_indptr, right_indices, right_values, indices[j], n_columns, &right)
-        for k in range(right.size):
+        size = right.size
+        if last_column < n_columns:
+            for k in range(right.size):
+                size -= right.columns[k] > last_column
+        for k in range(size):
             sums[right.columns[k]] += value * right.values[k]
     return 0
 
@@ -186,7 +197,7 @@ def strongest_products(
             is_dense = reach * SCANNED > n_columns
             if is_dense:
                 add_row(start, stop, indices, values, right_indptr, right_indices, right_values,
-                        &sums[0], n_columns)
+                        &sums[0], n_columns, n_columns)
                 if own >= 0:
                     sums[own] = 0
                 bar = max(safe_floor(&sums[0], n_columns, wanted), <float>1e-37)

@@ -86,6 +86,8 @@ def threads(
 def run(function: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """`[function(task) for task in tasks]` on the current threads. Ctrl-C acts between tasks."""
     team = _team.get() or _Team()
+    if len(tasks) == 1 and not team.stop.requested:  # the threads stay free for nested calls
+        return [function(tasks[0])]
     results: dict[int, Result] = {}
     waiting = iter(range(len(tasks)))
 

@@ -20,7 +20,7 @@ from ...members.ranking.votes import Items, Votes
 
 ATTRACTION, AVERSION = 70.0, 1600.0
 FADE = 5.0  # picks; a slower fade costs long histories NDCG
-FADED = 8  # fades, after which the term is too small to be worth computing
+FADED, FADED_IN_SHORTLIST = 8, 3  # fades, after which the term is too small to be worth computing
 SHORTLIST_SCALE = 0.005  # from log odds to the cheap scores that draw a shortlist
 
 
@@ -43,7 +43,7 @@ class Tastes(Part, saved_as="tastes"):
     def nominate(self, picks: PickHistories) -> list[Votes]:
         """Keep a shortlist from filling with what the user dislikes."""
         users, _, disliked = self._states(picks)
-        averse = disliked.any(axis=1)
+        averse = disliked.any(axis=1) & (picks.rows.counts[users] < FADED_IN_SHORTLIST * self.fade)
         strength = self.aversion * self.shortlist_scale
         return [Aversion(users[averse], disliked[averse], self.spectrum.items, strength)]
 

@@ -23,7 +23,7 @@ from .training import census, pick_shards
 from .votes import Items, ItemVectors, Votes
 
 SERVING_STEPS = 6  # of conjugate gradients
-MOST_RANK = 256
+RANK_SHARE, LONG_TAIL_SHARE, LEAST_RANK = 0.5, 0.75, 32
 PICKED_WEIGHT, MOST_CONFIDENCE = 0.2, 40.0  # picks together weigh this share of all cells
 PENALTY_SHARE, MOST_PENALTY = 0.75, 60.0  # the share is of a typical singular value
 SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
@@ -97,7 +97,7 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
     Parameters
     ----------
     rank : int, optional
-        By default a 50th of the items, from 32 to 256.
+        By default half of `SpectralFilter`'s, or three quarters if the catalogue has a long tail.
     confidence : float, optional
         By default 0.2 over the matrix's density, from 1 to 40.
     penalty : float, optional
@@ -114,9 +114,7 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
         sizes = census(context)
         usual = np.clip(PICKED_WEIGHT / sizes.density, 1, MOST_CONFIDENCE)
         confidence = float(usual if self.confidence is None else self.confidence)
-        rank = self.rank or min(
-            max(usual_rank(context) // 32 * 16, 32), MOST_RANK, usual_rank(context)
-        )
+        rank = self.rank or _usual_rank(context)
         # A penalty above the matrix's singular values would leave nothing but zeros.
         typical = (1 + confidence) * (sizes.n_picks * sizes.density) ** 0.25
         penalty = self.penalty or min(MOST_PENALTY, 0.01 + PENALTY_SHARE * float(typical))
@@ -141,3 +139,10 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
             repeats=self.repeat_rule(context),
         )
         return replace(part, items=part.table_of(items, sizes.counts))
+
+
+def _usual_rank(context: FitContext) -> int:
+    """A share of the spectrum's rank, in whole vectors."""
+    spectral = usual_rank(context)
+    share = LONG_TAIL_SHARE if census(context).is_long_tail else RANK_SHARE
+    return min(max(int(share * spectral) // 16 * 16, LEAST_RANK), spectral)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._kernels import select
-from ...core.arrays import Codes, Floats, as_codes
+from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.rows import Rows
 from ...core.shards import Shards
@@ -23,7 +23,7 @@ from .training import bounded_census
 ONE_BLOCK = 4500  # items; up to here the regression is exact for the whole catalogue
 CORE, HALO = 500, 1.0  # the most items in a core, and the linked items added for each
 SORTING_RANK, HALO_LINKS = 48, 32
-BLOCKS_AT_A_TIME, ROWS_PER_TASK = 16, 256
+BLOCKS_AT_A_TIME, ROWS_PER_TASK = 16, 64
 
 
 @dataclass(frozen=True)
@@ -94,43 +94,41 @@ class BlockRidge:
         targets_by_item = None if targets is None else targets.transposed()
 
         def fill(block: Block, moments: Floats) -> None:
-            weights = self._weights(block, moments, by_item.own, targets_by_item)
+            weights, scales = self._weights(block, moments, by_item.own, targets_by_item)
+            by_target = scales * self.by_target[block.items]
             n_kept = min(columns.shape[1], len(block.items))
-            for rows in even_ranges(block.n_core, ROWS_PER_TASK):
-                sources, best = (
-                    block.items[rows],
-                    np.empty((rows.stop - rows.start, n_kept), np.int32),
-                )
-                scaled = weights[rows] * self.by_target[block.items]
-                select.best_columns(np.abs(scaled), np.zeros_like(block.items), best)
+
+            def keep_strongest(rows: slice) -> None:
+                sources, scaled = block.items[rows], weights[rows] * by_target
+                scaled[np.arange(len(scaled)), np.arange(rows.start, rows.stop)] = 0
+                best = np.empty((len(sources), n_kept), np.int32)
+                select.unordered_best(np.abs(scaled), best)
                 columns[sources, :n_kept] = block.items[best]
                 values[sources, :n_kept] = np.take_along_axis(scaled, best, 1)
+
+            run(keep_strongest, even_ranges(block.n_core, ROWS_PER_TASK))
 
         for some in even_ranges(len(blocks), BLOCKS_AT_A_TIME):
             moments = by_item.total(_moments, blocks[some], add=_add_each)
             run(lambda pair: fill(*pair), list(zip(blocks[some], moments, strict=True)))
         return packed(columns, values * self.by_source[:, None], n_items)
 
-    def _weights(self, block: Block, moments: Floats, inputs: Rows, targets: Rows | None) -> Floats:
-        """The rows of W for the block's core."""
+    def _weights(
+        self, block: Block, moments: Floats, inputs: Rows, targets: Rows | None
+    ) -> tuple[Floats, Floats | float]:
+        """The rows of W for the block's core, but for the diagonal, and each column's factor."""
         np.fill_diagonal(moments, (1 + self.dropout) * moments.diagonal() + self.penalty)
         invert(moments)
-        weights = moments[: block.n_core]
         if targets is None:
-            weights /= -moments.diagonal()
-        else:
-            crossed = dense_product(
-                inputs.take(block.items), targets.take(block.items).transposed()
-            )
-            weights = times(weights, crossed)
-        np.fill_diagonal(weights, 0)
-        return weights
+            return moments[: block.n_core], as_floats(-1 / moments.diagonal())
+        crossed = dense_product(inputs.take(block.items), targets.take(block.items).transposed())
+        return times(moments[: block.n_core], crossed), 1.0
 
 
 def _moments(by_item: Rows, blocks: list[Block]) -> list[Floats]:
     def of(block: Block) -> Floats:
         inputs = by_item.take(block.items)
-        return dense_product(inputs, inputs.transposed())
+        return dense_product(inputs, inputs.transposed(), lower=True)
 
     return run(of, blocks)
 

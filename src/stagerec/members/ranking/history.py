@@ -202,4 +202,4 @@ def scaled(rows: Rows, by_row: Floats | None = None, by_column: Floats | None = 
 
 def power(counts: Codes, exponent: float) -> Floats:
     """`counts ** exponent`, where a count of 0 is taken for 1."""
-    return as_floats(np.maximum(counts, 1) ** exponent)
+    return as_floats(np.maximum(counts, 1) ** float(exponent))

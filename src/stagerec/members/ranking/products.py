@@ -11,6 +11,7 @@ from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
 
 VIEWS_PER_PASS = 8  # as in the kernel
+ENTRIES_PER_TASK = 30_000
 
 
 def parts_of(rows: Rows) -> tuple[Codes, Codes, Floats]:
@@ -21,13 +22,22 @@ def packed(columns: Codes, values: Floats, n_columns: int) -> Rows:
     """Rows of equal length as sparse rows. A column of -1 or a value of 0 is no entry."""
     kept = (columns >= 0) & (values != 0)
     indptr = as_codes(np.concatenate([[0], kept.sum(axis=1).cumsum()]))
-    shape = (len(columns), n_columns)
-    return Rows.from_matrix(sparse.csr_array((values[kept], columns[kept], indptr), shape))
+    # A column and its value's bits as one integer, since NumPy sorts those fastest.
+    keys = np.where(kept, columns, n_columns).astype(np.int64) << 32 | values.view(np.uint32)
+    keys.sort(axis=1)
+    keys = keys[keys >> 32 < n_columns]
+    return Rows(indptr, as_codes(keys >> 32), keys.astype(np.uint32).view(np.float32), n_columns)
 
 
-def dense_product(left: Rows, right: Rows) -> Floats:
+def dense_product(left: Rows, right: Rows, lower: bool = False) -> Floats:
+    """`left @ right`, or only its lower triangle."""
     out = np.zeros((len(left), right.n_columns), np.float32)
-    links.add_product(*parts_of(left), *parts_of(right), out)
+
+    def fill(rows: slice) -> None:
+        factors = left.span(rows), left.indices, left.values, *parts_of(right)
+        links.add_product(*factors, out[rows], rows.start if lower else None)
+
+    run(fill, costed_ranges(left.counts + 1, ENTRIES_PER_TASK))
     return out
 
 

@@ -31,6 +31,7 @@ from .votes import Items, ItemVectors, Votes
 
 POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
+MOST_WORK = 1.2e10  # items times the rank squared, which is what each step of the sketch costs
 SHORTLIST_RANK, SHARE = 64, 1.0  # the components that draw a shortlist, and their weight in it
 SHRINKAGE = 5.0  # picks; the cosine to an item with so few is halved
 MOST_TOPIC_WEIGHT = 2.5  # of a component in the similarity of two items, in median ones
@@ -149,7 +150,7 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
     Parameters
     ----------
     rank : int, optional
-        By default a 25th of the items, from 64 to 512.
+        By default a 25th of the items, from 64 to 512, and less with very many users or items.
     only_liked : bool, default False
         Leave the picks that were rated below "liked" out of X and x.
     """
@@ -186,5 +187,6 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
 def usual_rank(context: FitContext) -> int:
     """A multiple of 16, which fills whole vectors, unless the data are tiny."""
     n_users, n_items = census(context).n_users + 1, context.data.shape[1]
-    rank = min(n_items // ITEMS_PER_RANK, MOST_RANK, MOST_CELLS // max(n_users, n_items))
+    rank = min(n_items // ITEMS_PER_RANK, MOST_RANK, MOST_CELLS // n_users)
+    rank = min(rank, int((MOST_WORK / n_items) ** 0.5))
     return min(max(rank, LEAST_RANK) // 16 * 16, max(min(n_users, n_items) // 3, 1))
