@@ -258,6 +258,16 @@ def test_a_local_fit_does_not_import_dask():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
+def test_a_fit_before_any_client_leaves_dask_s_settings_whole():
+    program = (
+        "import dask.dataframe as dd, stagerec as sr\n"
+        "events = dd.from_pandas(sr.datasets.make_interactions(30, 20, 200).to_frame())\n"
+        "sr.StagewiseRanker([sr.Popularity()]).fit(events).recommend(events).compute()\n"
+        "import distributed; distributed.Security()"
+    )
+    assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
 def test_a_fold_hides_its_new_items_from_all_shards_and_lists_any_picked_item(monkeypatch):
     asked, collect = [], ranker_module.collect
 

@@ -10,7 +10,7 @@ FRAME = sr.datasets.make_ratings(300, 150, 9000, timestamps=False).to_frame()
 def fitted(request):
     if request.param == "ratings":
         return sr.StagewiseBlend(effort="fast", random_state=0).fit(FRAME), FRAME
-    picks = FRAME.drop(columns="rating")
+    picks = sr.datasets.make_interactions(300, 150, 9000).to_frame()[["user", "item"]]
     return sr.StagewiseRanker(random_state=0).fit(picks), picks
 
 

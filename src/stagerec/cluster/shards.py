@@ -9,6 +9,7 @@ from typing import TypeVar, cast
 from uuid import uuid4
 
 import dask
+import distributed  # noqa: F401  (loads its settings, which a temporary one would otherwise take along)
 import joblib
 import pandas as pd
 from dask.base import persist
