@@ -10,7 +10,7 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 
-from .arrays import Codes, Doubles, Floats, Mask, Positions, Subset
+from .arrays import Codes, Doubles, Floats, Positions, Subset
 from .dataset import Audiences, Batch, Histories
 from .records import Record, stored, stored_fields
 from .rows import ITEM, SIDE_NAMES, Rows
@@ -147,9 +147,6 @@ class Choice(Protocol):
 
     def take(self, rows: Positions) -> "Choice":
         """The choice of some of the users."""
-
-    def allows(self, lists: Codes) -> Mask:
-        """Which of the listed items their users may be given."""
 
     def best(self, scores: Floats, n: int) -> Codes:
         """Each row's `n` best allowed items, then -1. Sets the other items' scores to -inf."""

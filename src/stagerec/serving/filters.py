@@ -89,7 +89,7 @@ class Filter:
         excluded = tuple(items.take(rows) for items in self.excluded)
         return replace(self, candidates=candidates, excluded=excluded)
 
-    def allows(self, lists: Codes) -> Mask:
+    def _allows(self, lists: Codes) -> Mask:
         allowed = (lists > 0) & ~np.isin(lists, self.forgotten)
         if self.candidates is not None:
             allowed &= holds(self.candidates, lists)
@@ -98,7 +98,7 @@ class Filter:
         return allowed
 
     def best_listed(self, lists: Codes, scores: Floats, n: int) -> tuple[Codes, Floats]:
-        scores = np.where(self.allows(lists), scores, np.float32(-np.inf))
+        scores = np.where(self._allows(lists), scores, np.float32(-np.inf))
         places = np.empty((len(lists), min(n, self.n_items)), np.int32)
         select.best_places(scores, self.item_counts[lists], places)
         items = np.where(places >= 0, np.take_along_axis(lists, places, 1), -1)
