@@ -199,9 +199,9 @@ class Ranker(Part):
         raise ValueError(f"{type(self).__name__} has no vectors")
 
 
-def rows_at_a_time(width: int) -> int:
-    """About 4 MB of scores, but enough rows for a fast matrix product if 64 MB can hold them."""
-    return max(min(2**20 // width, 4096), min(64, 2**24 // width), 1)
+def rows_at_a_time(width: int, least: int = 64) -> int:
+    """About 4 MB of scores, but the `least` rows for a fast product if 64 MB can hold them."""
+    return max(min(2**20 // width, 4096), min(least, 2**24 // width), 1)
 
 
 def check_finite(scores: Floats, source: object) -> None:

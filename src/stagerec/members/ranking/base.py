@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Codes, Floats
 from ...core.context import FitContext, View
-from ...core.contract import Choice, Ranker, UserStates
+from ...core.contract import Choice, Ranker, UserStates, rows_at_a_time
 from ...core.dataset import Histories
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator
@@ -72,6 +72,10 @@ class RankingPart(Ranker):
             return super().rank(histories, users, choice, n)
         votes = self.votes(PickHistories(histories, users), 1.0, EVERY_ITEM)
         return choice.best_listed(lists, totals_at(votes, lists), n)
+
+    def batch_size(self, n_items: int, n_scored: int) -> int:
+        # A product with a wide table of vectors is worth its copying only for many users.
+        return rows_at_a_time(n_items, 256 if "vectors" in self.items.columns else 64)
 
     def seen(self, histories: Histories) -> Rows:
         return left_out(histories.events, self.repeats)
