@@ -20,7 +20,6 @@ from .list_peers import Edlae, ImplicitALS, RP3beta, settings_of
 from .list_tasks import TASKS
 
 ALS_256 = {"factors": 256, "regularization": 30, "alpha": 40}
-PAIRINGS = [("gowalla", RP3beta), ("ml-1m-lists", RP3beta), ("ml-1m-lists", Edlae)]
 N_VISITS = 200
 
 
@@ -54,15 +53,13 @@ def ranker(options):
 
 
 def members(options):
-    """Our members beside irspack's tuned ones: with defaults, and with RP3beta's exponents"""
-    for name, kind in PAIRINGS if available("irspack", options) else []:
-        task, settings = TASKS[name](False), settings_of(kind, name)
-        models = [sr.EASE() if kind is Edlae else sr.ItemNeighbours()]
-        if kind is RP3beta:
-            alpha = settings["alpha"]
-            models.append(sr.ItemNeighbours(settings["top_k"], alpha, alpha, settings["beta"]))
-        yield {"data": name} | (theirs := peer(kind, task, **settings))
-        yield from ({"data": name} | ours(model, task, theirs) for model in models)
+    """Our defaults beside irspack's tuned models"""
+    pairs = [("gowalla", RP3beta, sr.ItemNeighbours), ("ml-1m-lists", RP3beta, sr.ItemNeighbours)]
+    pairs += [("ml-1m-lists", Edlae, sr.EASE)]
+    for name, kind, model in pairs if available("irspack", options) else []:
+        task = TASKS[name](False)
+        theirs = peer(kind, task, **settings_of(kind, name))
+        yield from ({"data": name} | row for row in (theirs, ours(model(), task, theirs)))
 
 
 def visit_times(model, events):
