@@ -10,7 +10,8 @@ py = import('python').find_installation(pure: false)
 subdir('src/stagerec/_kernels')
 
 build_only = []
-foreach name : ['meson.build', 'corating.h', 'keys.pxd', 'vector.h', 'vector.pxd']
+headers = ['corating.h', 'keys.pxd', 'solve.h', 'sparse_row.pxd', 'vector.h', 'vector.pxd']
+foreach name : ['meson.build'] + headers
   build_only += f'_kernels/@name@'
 endforeach
 foreach kernel : scalar_kernels + vector_kernels

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from stagerec._kernels import links
+from stagerec._kernels import links, listed
 
 
 def random_matrix(shape, seed, density=0.3, signed=False):
@@ -44,7 +44,7 @@ def test_find_entries_equals_indexing():
     dense, lists = random_matrix((7, 40), 0), random_lists(7, 40, 13) // 2
     numbers = np.where(dense, np.cumsum(dense != 0).reshape(dense.shape) - 1, -1)
     out = np.empty_like(lists)
-    links.find_entries(*parts(dense)[:2], 40, lists, out)
+    listed.find_entries(*parts(dense)[:2], 40, lists, out)
     np.testing.assert_array_equal(out, np.take_along_axis(numbers, lists, 1))
 
 
@@ -70,8 +70,8 @@ def test_scores_on_lists_equal_dense_products(n_views):
     powers, lists = np.arange(n_views, dtype=np.int32) % 3, random_lists(7, 40, 13)
     linked, profiled = np.empty((2, n_views, 7, 13), np.float32)
     rows = history.indptr, history.indices, views
-    links.linked_scores(*rows, powers, *parts(table), 40, lists, linked)
-    links.profile_scores(*rows, *parts(table), 40, lists, profiled)
+    listed.linked_scores(*rows, powers, *parts(table), 40, lists, linked)
+    listed.profile_scores(*rows, *parts(table), 40, lists, profiled)
     for view in range(n_views):
         history.data = views[:, view]
         expected = history @ (table ** powers[view] * (table != 0))

@@ -5,6 +5,7 @@ vector_kernels = [
   'descent',
   'latent',
   'links',
+  'listed',
   'listwise',
   'nonnegative',
   'ordinal',

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._kernels import links
+from .._kernels import listed
 from .arrays import Array, Codes, Floats, Mask
 from .rows import Rows
 
@@ -24,7 +24,7 @@ def from_lists(lists: Codes, n_items: int) -> Rows:
 def entries_at(rows: Rows, lists: Codes) -> Codes:
     """For each place in each row's list, the number of that entry of `rows`, or -1."""
     entries = np.empty(lists.shape, np.int32)
-    links.find_entries(rows.indptr, rows.indices, rows.n_columns, lists, entries)
+    listed.find_entries(rows.indptr, rows.indices, rows.n_columns, lists, entries)
     return entries
 
 

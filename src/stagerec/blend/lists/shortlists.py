@@ -69,9 +69,8 @@ class Catalogue:
         pools = [_best_among(dense, seen, self.head, self.barred[self.head], length)]
         for some in votes:
             if isinstance(some, SparseVotes):
-                pools.append(
-                    np.append(some.rows.indices, np.int32(0))[best_entries(some.rows, length)]
-                )
+                items = np.append(some.rows.indices, np.int32(0))  # entry -1 is item 0
+                pools.append(items[best_entries(some.rows, length)])
         pool = np.sort(np.hstack(pools), axis=1)
         scores = totals_at(votes, pool)
         scores[:, 1:][pool[:, 1:] == pool[:, :-1]] = -np.inf

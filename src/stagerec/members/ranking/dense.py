@@ -39,7 +39,7 @@ def whitening(moments: Doubles, penalty: float = 0.0) -> Floats:
 def invert(matrix: Floats) -> None:
     """Replace a positive definite matrix, of which only the lower triangle is read, by its inverse.
 
-    This is the sweep operator on blocks of rows (Goodnight, 1979). Unlike LAPACK's inverse, nearly
+    This is the sweep operator on blocks of rows. Unlike LAPACK's inverse, nearly
     all its work is in matrix products, which are faster and which threads can share.
     """
     blocks = even_ranges(len(matrix), PIVOT_ROWS)

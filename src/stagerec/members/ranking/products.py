@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from ..._kernels import links, products, select
+from ..._kernels import links, listed, products, select
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
@@ -98,7 +98,7 @@ def linked_scores(
     for start in range(0, len(out), VIEWS_PER_PASS):
         some = slice(start, start + VIEWS_PER_PASS)
         weights, raised = as_floats(views[:, some]), exponents[some]
-        links.linked_scores(rows.indptr, rows.indices, weights, raised, *linked, out[some])
+        listed.linked_scores(rows.indptr, rows.indices, weights, raised, *linked, out[some])
     return out
 
 
@@ -106,7 +106,7 @@ def profile_scores(rows: Rows, views: Floats, tags: Rows, lists: Codes) -> Float
     """`linked_scores` for the table `tags @ tags.T`, and at most `VIEWS_PER_PASS` views."""
     out = np.empty((views.shape[1], *lists.shape), np.float32)
     tagged = *parts_of(tags), tags.n_columns
-    links.profile_scores(rows.indptr, rows.indices, views, *tagged, lists, out)
+    listed.profile_scores(rows.indptr, rows.indices, views, *tagged, lists, out)
     return out
 
 
