@@ -7,7 +7,9 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 demo: $(VENV)/.demo
 	$(VENV)/bin/stagerec demo
 
+# The import rebuilds any changed kernel, which parallel workers would otherwise do all at once.
 test: $(VENV)/.dev
+	$(VENV)/bin/python -c 'import stagerec'
 	$(VENV)/bin/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The editable install hides the source tree from lint-imports; python -S leaves its hook out.
