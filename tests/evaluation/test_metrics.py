@@ -36,7 +36,7 @@ def test_evaluate_reports_cold_rows_apart():
 @pytest.mark.parametrize("unit", [1, 20])
 def test_top_n_metrics_equal_a_worked_example(unit):
     train = sr.Ratings(["p", "p", "p", "p", "u"], list("abcda"), np.array([5, 4, 3, 1, 5]) * unit)
-    model = sr.ItemAverage().fit(train)  # u gets b and c; a stranger gets a and b
+    model = sr.ItemAverage(lists=False).fit(train)  # u gets b and c; a stranger gets a and b
     users, items = ["u", "u", "u", "u", "v", "w"], ["b", "c", "d", "unknown", "a", "a"]
     test = sr.Ratings(users, items, np.array([3, 4, 5, 5, 4, 2]) * unit)
     second = 1 / np.log2(3)
