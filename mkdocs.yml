@@ -4,18 +4,21 @@ theme:
   font: false
   features: [content.code.copy, navigation.sections]
 nav:
-  - Use:
-      - Getting started: index.md
-      - Lists from a log: lists.md
-      - Using a fitted model: recommending.md
-      - Serving: serving.md
+  - Start: index.md
+  - Your job:
+      - I have purchases: lists.md
+      - I have ratings: ratings.md
+      - Shape and explain lists: recommending.md
+      - Serve it: serving.md
+      - Keep it fresh: updating.md
+      - Is it good?: evaluating.md
+      - From implicit, LightFM or Surprise: switching.md
+  - Go further:
       - Features and cold start: features.md
       - Data and files: files.md
-      - Evaluating: evaluating.md
       - The command: command.md
       - Scaling: scaling.md
       - Clusters: cluster.md
-      - Coming from Surprise: surprise.md
   - Understand:
       - The method: method.md
       - The members: members.md

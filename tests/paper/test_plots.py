@@ -30,6 +30,9 @@ def test_weights_are_the_averages_of_explained_ones():
         expected = parts.groupby(side)["weight"].mean().sort_values(ascending=False)
         assert_allclose(axes.lines[0].get_ydata(), expected, atol=1e-5)
     assert len(sr.plot_weights(blend).axes) == 4
+    renamed = sr.plot_weights(blend, ["ItemAverage"], {"ItemAverage": "ItemAvg"}).axes[0]
+    assert renamed.get_xlabel() == "Items, sorted by ItemAvg"
+    assert renamed.lines[0].get_label() == "ItemAvg"
     with pytest.raises(ValueError, match="UserAverage, ItemAverage"):
         sr.plot_weights(blend, ["PMF"])
 
@@ -41,6 +44,8 @@ def test_sweeps_draw_each_combiner_against_what_varies():
     panels = sr.plot_sweeps(sweeps).axes
     drawn = [[line.get_xydata().tolist() for line in axes.lines] for axes in panels]
     assert drawn == [[[[10, 0.9], [20, 0.8]]], [[]], [[[0.2, 0.7]]]]
+    (bars,) = sr.plot_sweeps(sweeps.assign(std=0.2, n_splits=4)).axes[2].collections
+    assert_allclose(bars.get_segments(), [[[0.2, 0.6], [0.2, 0.8]]])
     with pytest.raises(ValueError, match="lacks the columns rmse"):
         sr.plot_sweeps(sweeps.drop(columns="rmse"))
 

@@ -71,6 +71,7 @@ def plot_sweeps(sweeps: pd.DataFrame, methods: Sequence[str] | None = None) -> "
     ----------
     sweeps : data frame
         Columns method, rmse, varied, users, items and density, as in the study's sweeps.csv.
+        With std and n_splits too, each point gets a bar of one standard error.
     methods : list of str, optional
         By default the five combiners, and StagewiseBlend if it is there.
     """
@@ -85,7 +86,12 @@ def plot_sweeps(sweeps: pd.DataFrame, methods: Sequence[str] | None = None) -> "
         for place, method in enumerate(methods):
             rows = sweeps[(sweeps["varied"] == varied) & (sweeps["method"] == method)]
             rows = rows.sort_values(varied)
-            axes.plot(rows[varied], rows["rmse"], marker="osv^Dx"[place % 6], ms=4, label=method)
+            style = {"marker": "osv^Dx"[place % 6], "ms": 4, "color": f"C{place}"}
+            axes.plot(rows[varied], rows["rmse"], label=method, **style)
+            if {"std", "n_splits"} <= set(rows.columns):
+                error = rows["std"] / np.sqrt(rows["n_splits"])
+                ends = rows["rmse"] - error, rows["rmse"] + error
+                axes.vlines(rows[varied], *ends, color=style["color"], lw=1, alpha=0.6)
         axes.set(xlabel=label, xticks=rows[varied])
     panels[0].set_ylabel("RMSE")
     panels[-1].xaxis.set_major_formatter("{x:.1%}")
@@ -93,7 +99,9 @@ def plot_sweeps(sweeps: pd.DataFrame, methods: Sequence[str] | None = None) -> "
     return figure
 
 
-def plot_weights(blend: Blend, members: Sequence[str] | None = None) -> "Figure":
+def plot_weights(
+    blend: Blend, members: Sequence[str] | None = None, labels: Mapping[str, str] | None = None
+) -> "Figure":
     """Figure 3: members' average weights for each item (top) and each user (bottom).
 
     Each column is sorted by one member's weight. An average is over 50 random users or items, and
@@ -104,6 +112,8 @@ def plot_weights(blend: Blend, members: Sequence[str] | None = None) -> "Figure"
     blend : a fitted blend
     members : list of str, optional
         Names from `blend.member_names_`. By default the three whose weights vary most.
+    labels : dict, optional
+        What to call some members instead.
     """
     if not isinstance(blend, Blend):
         raise ValueError(f"only a blend has weights to plot, and {type(blend).__name__} is not one")
@@ -114,14 +124,15 @@ def plot_weights(blend: Blend, members: Sequence[str] | None = None) -> "Figure"
     if members is None:
         members = list((weights[ITEM].var(ddof=0) + weights[USER].var(ddof=0)).nlargest(3).index)
     _check_names(members, blend.member_names_, "members")
+    shown = {name: (labels or {}).get(name, name) for name in members}
     figure, grid = _grid(2, len(members), (3.7 * len(members), 6))
     for panels, (side, table) in zip(grid, weights.items(), strict=True):
         for axes, leader in zip(panels, members, strict=True):
             ordered = table.sort_values(leader, ascending=False, kind="stable")
             for name in members:
                 style = {"lw": 2, "zorder": 3} if name == leader else {"lw": 0.6, "alpha": 0.7}
-                axes.plot(ordered[name].to_numpy(), label=name, **style)
-            axes.set_xlabel(f"{SIDE_NAMES[side].title()}s, sorted by {leader}")
+                axes.plot(ordered[name].to_numpy(), label=shown[name], **style)
+            axes.set_xlabel(f"{SIDE_NAMES[side].title()}s, sorted by {shown[leader]}")
         panels[0].set_ylabel("Average weight")
     legend = figure.legend(handles=grid[0, 0].lines, loc="outside upper center", ncols=len(members))
     for line in legend.get_lines():

@@ -16,6 +16,7 @@ from ...core.threads import threads
 from ...evaluation.splits import subsample_active
 from ...storage.container import FilePath
 from .. import plots
+from ..blends import paper_members
 from ..stagewise_blends import InducedBlend
 from .sweeps import plan_sweeps
 from .trials import InSampleBlend, Trial, logger, run_trials, summarize
@@ -97,7 +98,7 @@ def reproduce(
         trends = None
         if sweeps:
             trends = pd.concat(
-                tables[sample].assign(varied=name, **sample._asdict())
+                tables[sample].assign(n_splits=n_splits, varied=name, **sample._asdict())
                 for name, sweep in varied.items()
                 for sample in sweep
             )
@@ -124,10 +125,10 @@ def _draw_figures(
     train, test = trial.split()
     kind = InSampleBlend if trial.in_sample else InducedBlend
     blend = kind(random_state=trial.seed, n_jobs=n_jobs, lists=False).fit(train)
-    averages = ["UserAverage", "ItemAverage"]
-    members = dict(zip(blend.member_names_, blend.members_, strict=True))
-    figure = plots.plot_error_by_count({name: members[name] for name in averages}, test)
+    labels = dict(zip(blend.member_names_, paper_members(), strict=True))
+    members = dict(zip(labels.values(), blend.members_, strict=True))
+    figure = plots.plot_error_by_count({k: members[k] for k in ("UserAvg", "ItemAvg")}, test)
     figure.savefig(folder / "figure1.png")
     if trends is not None:
         plots.plot_sweeps(trends).savefig(folder / "figure2.png")
-    plots.plot_weights(blend).savefig(folder / "figure3.png")
+    plots.plot_weights(blend, labels=labels).savefig(folder / "figure3.png")
