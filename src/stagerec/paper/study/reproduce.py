@@ -15,8 +15,7 @@ from ...core.ratings import RatingsLike, as_ratings
 from ...core.threads import threads
 from ...evaluation.splits import subsample_active
 from ...storage.container import FilePath
-from .. import plots
-from ..blends import paper_members
+from .. import blends, plots
 from ..stagewise_blends import InducedBlend
 from .sweeps import plan_sweeps
 from .trials import InSampleBlend, Trial, logger, run_trials, summarize
@@ -125,7 +124,7 @@ def _draw_figures(
     train, test = trial.split()
     kind = InSampleBlend if trial.in_sample else InducedBlend
     blend = kind(random_state=trial.seed, n_jobs=n_jobs, lists=False).fit(train)
-    labels = dict(zip(blend.member_names_, paper_members(), strict=True))
+    labels = dict(zip(blend.member_names_, blends.paper_members(), strict=True))
     members = dict(zip(labels.values(), blend.members_, strict=True))
     figure = plots.plot_error_by_count({k: members[k] for k in ("UserAvg", "ItemAvg")}, test)
     figure.savefig(folder / "figure1.png")
