@@ -51,9 +51,9 @@ def cross_fit(
     is_large = len(context.data.log.indices) > MAX_SIDE_BY_SIDE
     at_once = 1 if is_large or context.others is not None else None
     # A fold leaves less behind than the final fit does, so where memory is short it goes first.
-    order = slice(None, None, -1 if is_large else 1)
-    done = run_jobs(operator.call, jobs[order], at_once, context.n_bytes)
-    final, *folds = list(progress(done, "Fitting members", len(jobs)))[order]
+    done = run_jobs(operator.call, jobs[::-1] if is_large else jobs, at_once, context.n_bytes)
+    finished = list(progress(done, "Fitting members", len(jobs)))
+    final, *folds = reversed(finished) if is_large else finished
     parts, users, results = cast(tuple[list[Member], UserStates, dict[Hashable, object]], final)
     context.users.update(users)  # on a cluster, the job worked on a copy of the context
     context.results.update(results)

@@ -124,9 +124,3 @@ class Filter:
 def are_few(n_candidates: int, n_items: int) -> bool:
     """One product with all items costs about as much as with an eighth of them, one by one."""
     return 8 * n_candidates <= n_items
-
-
-def one_each(items: Codes, n_items: int) -> Rows:
-    """A row for each of these items that holds just that item."""
-    starts = np.arange(len(items) + 1, dtype=np.int32)
-    return Rows(starts, items, np.ones(len(items), np.float32), n_items)

@@ -11,10 +11,11 @@ from ..core.arrays import Array, Codes, Floats, Mask, Positions
 from ..core.checks import ColumnLike, check_counts, check_memory
 from ..core.contract import Pairs, Ranker, rows_at_a_time
 from ..core.ids import as_ids
+from ..core.lists import from_lists
 from ..core.rows import ITEM, USER
 from ..core.threads import even_ranges, run
 from .controls import Controls
-from .filters import Filter, ItemSets, ItemsLike, are_few, one_each
+from .filters import Filter, ItemSets, ItemsLike, are_few
 from .rating_order import RatingOrder
 from .state import ModelState
 
@@ -82,7 +83,8 @@ def similar_items(
 
     def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
         scores = ranker.similarities(codes[rows])
-        best = filters(rows).without(one_each(codes[rows], scores.shape[1])).best(scores, n)
+        themselves = from_lists(codes[rows, None], scores.shape[1])
+        best = filters(rows).without(themselves).best(scores, n)
         return best, np.take_along_axis(scores, best, 1)
 
     size = rows_at_a_time(state.schema.shape[ITEM])

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._kernels import products
 from ...core.arrays import Codes, Floats, as_codes, as_floats
+from ...core.lists import from_lists
 from ...core.rows import Rows
 from ...core.threads import even_ranges, run
 from .history import power
@@ -120,8 +121,7 @@ class Adagrad:
         self.touched.append(rows.indices)
 
     def add_rows(self, rows: Codes, gradients: Floats) -> None:
-        one_each = np.arange(len(rows) + 1, dtype=np.int32)
-        self.add(Rows(one_each, rows, np.ones(len(rows), np.float32), len(self.table)), gradients)
+        self.add(from_lists(rows[:, None], len(self.table)), gradients)
 
     def step(self, share: float) -> None:
         rows, self.touched = np.concatenate(self.touched), []
