@@ -70,3 +70,16 @@ def test_a_few_candidates_need_no_score_of_every_item(order, monkeypatch):
     monkeypatch.setattr("stagerec.serving.filters.Filter.best", None)
     lists = model.recommend(range(40), candidates=ITEMS.index[:20], order=order)
     assert lists["user"].nunique() == 40
+
+
+def test_candidates_that_no_link_reaches_are_ordered_by_taste_and_not_only_by_popularity():
+    """Four groups of users pick from a quarter of the items each, and items have few links."""
+    rng = np.random.default_rng(0)
+    users = np.arange(800).repeat(20)
+    events = pd.DataFrame({"user": users, "item": 4 * rng.integers(400, size=16_000) + users % 4})
+    members = [sr.ItemNeighbours(2), sr.ImplicitALS(4)]
+    model = sr.StagewiseRanker(members, effort="fast", random_state=0).fit(events)
+    lists = model.recommend(range(100), n=20, candidates=range(100))
+    beyond = lists[lists["score"] < 0]
+    assert len(beyond) > 500
+    assert (beyond["item"] % 4 == beyond["user"] % 4).mean() > 0.95

@@ -9,6 +9,7 @@ from ...core.arrays import Codes, Floats, Mask, as_floats
 from ...core.contract import Part
 from ...core.records import stored, stored_input
 from ...core.rows import Rows
+from ...members.ranking.als import Factors
 from ...members.ranking.base import RankingPart, Signals
 from ...members.ranking.content import ItemContent
 from ...members.ranking.history import PickHistories
@@ -73,6 +74,11 @@ class Shortlister(Part, saved_as="shortlister"):
     def spectrum(self) -> Spectrum | None:
         """The member that has a vector for each item."""
         return next((member for member in self.members if isinstance(member, Spectrum)), None)
+
+    @property
+    def factors(self) -> Factors | None:
+        """The member that has `ImplicitALS`'s vectors."""
+        return next((member for member in self.members if isinstance(member, Factors)), None)
 
     @cached_property
     def catalogue(self) -> Catalogue:

@@ -14,34 +14,45 @@ from ...core.threads import even_ranges
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput
-from ...members.ranking.votes import Votes, totals, totals_at
+from ...members.ranking.votes import EVERY_ITEM, Votes, totals, totals_at
 from ...serving.recommender import Recommender
 from .inputs import Shortlister
 from .tastes import Tastes
 from .weights import ListWeights, softmax
+
+FACTOR_SHARE = 1.0
 
 
 class ListBlend(RankingPart, saved_as="list-blend"):
     """Puts all items in one order for a user, whatever is then asked for or filtered out.
 
     The shortlist comes first, and an item's score there is its chance of being the one picked
-    from it. All other items follow with negative scores, in the order of the cheap members.
+    from it. All other items follow with negative scores, in the order of their `all_votes`.
 
     Attributes
     ----------
     models : list
         The members' parameters.
+    factor_share : float
+        The weight of the factors in the order beyond the shortlist.
     """
 
     shortlister: Shortlister = stored_input("shortlister")
     weights: ListWeights = stored("weights")
     models: list[Recommender] = stored("models")
     tastes: Tastes | None = stored_input("tastes")
+    factor_share: float = stored("factor_share", default=FACTOR_SHARE)
 
     def first_votes(self, picks: PickHistories) -> list[Votes]:
         """The cheap scores of every item."""
         votes = self.shortlister.votes(picks)
         return votes if self.tastes is None else votes + self.tastes.nominate(picks)
+
+    def all_votes(self, picks: PickHistories, first_votes: list[Votes]) -> list[Votes]:
+        """Links reach few items beyond the shortlist, so there the factors vote too."""
+        if (factors := self.shortlister.factors) is None:
+            return first_votes
+        return first_votes + factors.votes(picks, self.factor_share, EVERY_ITEM)
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
         """The blend's scores of these shortlists.
@@ -57,7 +68,7 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         picks = PickHistories(histories, users)
         votes = self.first_votes(picks)
         lists = self.shortlister.draw(votes, self.seen(histories))
-        scores = _below(totals(votes, len(lists), picks.rows.n_columns), votes, lists)
+        scores = _negative(totals(self.all_votes(picks, votes), len(lists), picks.rows.n_columns))
         np.put_along_axis(scores, lists, self._chances(picks, lists), 1)
         return scores
 
@@ -92,9 +103,10 @@ class ListBlend(RankingPart, saved_as="list-blend"):
 
     def _score(self, histories: Histories, users: UserStates, candidates: Codes) -> Floats:
         """`score_items` at these lists. Most candidates are in no shortlist, and need no blend."""
-        votes = self.first_votes(PickHistories(histories, users))
+        picks = PickHistories(histories, users)
+        votes = self.first_votes(picks)
         lists = self.shortlister.draw(votes, self.seen(histories))
-        scores = _below(totals_at(votes, candidates), votes, lists)
+        scores = _negative(totals_at(self.all_votes(picks, votes), candidates))
         entries = entries_at(from_lists(lists, histories.events.n_columns), candidates)
         listed = (entries >= 0) & (candidates > 0)
         if len(rows := np.flatnonzero(listed.any(axis=1))):
@@ -144,8 +156,8 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         return np.where(is_new[items, None], content.similarities(items), scores)
 
 
-def _below(scores: Floats, votes: list[Votes], lists: Codes) -> Floats:
-    """Turn totals of votes into negative scores, in place, so that they follow the shortlists."""
-    highest = totals_at(votes, lists).max(axis=1, keepdims=True)
-    scores -= np.maximum(highest, 0) + np.float32(1e-6)
-    return np.minimum(scores, -1e-7, out=scores)
+def _negative(votes: Floats) -> Floats:
+    """`-exp(-votes)`, in place: the same order, below every chance in a shortlist."""
+    np.clip(votes, -30, 30, out=votes)  # within single precision
+    np.exp(np.negative(votes, out=votes), out=votes)
+    return np.negative(votes, out=votes)
