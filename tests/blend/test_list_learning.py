@@ -10,12 +10,12 @@ from scipy.optimize import approx_fprime, minimize
 from scipy.special import softmax
 
 import stagerec as sr
-from stagerec.blend.lists.candidates import ListLoss, TrianglePairs
 from stagerec.blend.lists.examples import Examples
 from stagerec.blend.lists.holdout import ListHoldOut
 from stagerec.blend.lists.induction import learn_weights
 from stagerec.blend.lists.inputs import Inputs
-from stagerec.blend.lists.loss import USUAL_CHANCE, Lists, constant_weights
+from stagerec.blend.lists.loss import USUAL_CHANCE, ListLoss, Lists, constant_weights
+from stagerec.blend.lists.triangles import TrianglePairs
 from stagerec.core.padding import padded
 from stagerec.core.rows import Rows
 

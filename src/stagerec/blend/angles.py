@@ -24,6 +24,7 @@ MAX_DISTANCES = 1 << 26  # held at a time: landmarks x users or items
 MAX_LANDMARKS = 256
 GROUP_SIZE = 5  # rows behind a landmark of features, so that it is no one's own
 LEAST_BANDWIDTH = 0.8  # radians; a draw adds up to 1
+HISTORY_COMPONENTS = slice(1, 9)  # of the embedding; the first only measures activity
 
 Source = Literal["ratings", "features", "history"]
 
@@ -43,8 +44,10 @@ class Directions(Part, saved_as="directions"):
             ratings = batch.ratings.with_values(batch.ratings.values - self.zero)
             return replace(ratings, weights=None, times=None)
         vectors = batch.features
-        if self.embedding:  # the first component only measures activity
-            vectors = self.embedding.table(batch.side, users)["vectors"][batch.codes, 1:9]
+        if self.embedding:
+            vectors = self.embedding.table(batch.side, users)["vectors"][
+                batch.codes, HISTORY_COMPONENTS
+            ]
         return as_floats(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
 
 
@@ -63,7 +66,9 @@ class AngleFeatures(SpaceFeatures, saved_as="angle-features"):
             return Table()
         points, features = self.directions.of(batch, users), []
         for block in even_ranges(len(batch), MAX_DISTANCES // 8 // len(self.landmarks) + 1):
-            distances = _angles(self.landmarks, take_rows(points, np.r_[block]))
+            distances = _angles(
+                self.landmarks, take_rows(points, np.arange(block.start, block.stop))
+            )
             features.append(scaled_values(self.mixtures, self.heights, distances))
         return Table(features=np.concatenate(features))
 

@@ -94,7 +94,7 @@ class Blend(Model):
 
     def bytes_needed(self, n_events: int, n_rows: int) -> float:
         members = [member.bytes_needed(n_events, n_rows) for member in self.members or []]
-        return max([60 * n_events + 1500 * n_rows, *members])
+        return max([60 * n_events + 1500 * n_rows, *members])  # the folds; the members' vectors
 
     def fitted_predictor(self) -> BlendedMembers:
         predictor = super().fitted_predictor()
@@ -145,10 +145,8 @@ class Blend(Model):
             A pair's contributions add up to its prediction. The offset is what the blend adds
             to the weighted members, and includes any clipping to the scale.
         """
-        state, (user_ids, item_ids, times) = (
-            self.fitted_state(),
-            pair_columns(users, items, timestamps),
-        )
+        state = self.fitted_state()
+        user_ids, item_ids, times = pair_columns(users, items, timestamps)
         pairs, scale = state.schema.pairs(user_ids, item_ids, times), state.schema.rating_scale()
         blended = self.fitted_predictor()
         with threads(self.n_jobs):

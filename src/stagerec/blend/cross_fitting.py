@@ -46,7 +46,7 @@ def cross_fit(
     """
     jobs: list[Callable[[], object]] = [partial(_learn_all, context, members[:n_final])]
     for fold in range(policy.n_folds):
-        whole = context.for_fold(context.data)
+        whole = context.for_fold(context.data)  # without what the final fit learns meanwhile
         jobs.append(partial(_observe_fold, whole, members, policy, observe, narrow, fold))
     is_large = len(context.data.log.indices) > MAX_SIDE_BY_SIDE
     at_once = 1 if is_large or context.others is not None else None

@@ -79,7 +79,8 @@ def keep_features(features: list[Feature]) -> InducedFeatures:
     for space, places in by_space.items():
         factors = [features[k][place] for k, place in places]
         for k, place in places:
-            numbers[k, place], n_factors = n_factors, n_factors + 1
+            numbers[k, place] = n_factors
+            n_factors += 1
         spaces.append(
             space.keep([f.mixture for f in factors], as_floats([f.height for f in factors]))
         )

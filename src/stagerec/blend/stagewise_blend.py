@@ -73,7 +73,8 @@ class StagewiseBlend(Blend, saved_as="StagewiseBlend"):
 
     def default_members(self, context: FitContext) -> list[Model]:
         n_ratings = context.data.n_ratings
-        stretch = np.exp(np.interp(np.log(n_ratings), *np.log([*STRETCHES.items()]).T))
+        log_sizes, log_stretches = np.log([*STRETCHES.items()]).T
+        stretch = np.exp(np.interp(np.log(n_ratings), log_sizes, log_stretches))
         n_sweeps = int(EFFORTS[self.effort].n_sweeps * stretch)
         rank = default_rank(context) + 16 if self.effort == "best" else None
         factors = BayesianMF(rank, n_sweeps)

@@ -12,7 +12,7 @@ from ...core.tables import Table
 from ...core.threads import even_ranges, run
 from ...members.ranking.base import left_out
 from ...members.ranking.history import PickHistories
-from .holdout import ListFold
+from .folds import ListFold
 from .inputs import Inputs, Shortlister
 from .loss import Lists
 from .weights import prior_weights, softmax
@@ -54,10 +54,8 @@ class Examples:
         )
 
     def keep(self, lists: Mask) -> "Examples":
-        values, kept = (
-            self.values.compress(self.lists.spread(lists), axis=1),
-            self.lists.keep(lists),
-        )
+        values = self.values.compress(self.lists.spread(lists), axis=1)
+        kept = self.lists.keep(lists)
         return Examples(
             self.names, self.n_terms, values, kept, self.users[lists], self.has_history[lists]
         )
@@ -76,12 +74,12 @@ def collect(
 
     def answer(block: slice) -> Examples:
         questions = fold.questions[block]
-        histories, earlier, answers = fold.ask(questions)
+        histories, known, answers = fold.ask(questions)
         users: dict[Part, Table] = {}
         for part in with_inputs(shortlister):
             users[part] = part.encode_users(histories, users)
         picks = PickHistories(histories, users)
-        lists = shortlister.draw(shortlister.votes(picks), left_out(earlier, repeats), catalogue)
+        lists = shortlister.draw(shortlister.votes(picks), left_out(known, repeats), catalogue)
         inputs, gains = shortlister.measure(picks, lists), _gains(answers, lists)
         kept, offsets = _sample(inputs, gains, np.random.default_rng([seed, block.start]))
         useful = kept.any(axis=1)
@@ -92,7 +90,8 @@ def collect(
             inputs.names, inputs.n_terms, values, sampled, questions.users[useful], has_history
         )
 
-    return run(answer, even_ranges(len(fold.questions), shortlister.batch_size) or [slice(0, 0)])
+    blocks = even_ranges(len(fold.questions), shortlister.batch_size)
+    return run(answer, blocks or [slice(0, 0)])  # with no questions, the names are still needed
 
 
 def _gains(answers: Rows, lists: Codes) -> Floats:

@@ -1,16 +1,16 @@
 """Hold out what a list will be asked for: the next basket, or any other picks."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from ...core.arrays import Codes, Floats, Mask, Positions, as_codes
-from ...core.context import FitContext
-from ...core.dataset import Dataset, Histories
+from ...core.arrays import Codes, Floats, as_codes
+from ...core.dataset import Dataset
 from ...core.event_log import EventLog
 from ...core.rows import Rows
 from ...members.ranking.history import Timeline
+from .folds import ListFold, Questions
 
 # When the target is any pick, a fold hides about this many answers, within these shares of events.
 ENOUGH_ANSWERS, LEAST_SHARE, MOST_SHARE = 80_000, 0.1, 0.2
@@ -20,93 +20,6 @@ NEWCOMER_SHARE, MOST_NEWCOMERS = 0.04, 400  # users that a fold hides entirely
 NEWCOMER_ANSWERS, NEWCOMER_STEPS = 40, (1, 2, 4)  # picks asked of no history; short histories
 LATEST_ARRIVALS = 0.25  # of the users, from whom newcomers are drawn when there is an order
 NEW_ITEM_SHARE = 0.08  # of the items with features, which a fold hides entirely
-
-
-@dataclass(frozen=True)
-class Questions:
-    """Given a user's events before step `starts`, which do they pick from there to `stops`?"""
-
-    users: Codes
-    starts: Codes
-    stops: Codes
-
-    def __len__(self) -> int:
-        return len(self.users)
-
-    def __getitem__(self, rows: slice | Mask | Positions) -> "Questions":
-        return Questions(self.users[rows], self.starts[rows], self.stops[rows])
-
-    def __add__(self, more: "Questions") -> "Questions":
-        pairs = zip(vars(self).values(), vars(more).values(), strict=True)
-        return Questions(*(as_codes(np.concatenate(pair)) for pair in pairs))
-
-
-@dataclass(frozen=True)
-class ListFold:
-    """What members may learn from, and the questions that they are then asked.
-
-    Attributes
-    ----------
-    steps, gains : Rows
-        For each event of `whole`, its step in its user's history, and what it is worth in a list.
-    """
-
-    whole: Dataset
-    steps: Rows
-    gains: Rows
-    questions: Questions
-    hidden_items: Mask
-
-    def visible(self) -> Mask:
-        """Which events of `whole` the members may see."""
-        log = self.whole.log
-        first_hidden = np.full(len(log), np.inf, np.float32)
-        np.minimum.at(first_hidden, self.questions.users, self.questions.starts)
-        kept = self.steps.values < np.repeat(first_hidden, log.counts)
-        return kept & ~self.hidden_items[log.indices]
-
-    def training_data(self) -> Dataset:
-        return self.whole.keep(self.visible())
-
-    def ask(self, questions: Questions) -> tuple[Histories, EventLog, Rows]:
-        """The histories of some questions, numbered from 0, and the gains of their answers.
-
-        Between them come the same histories with the hidden items, which are no wrong answers.
-        """
-        asked, steps = self.whole.histories(questions.users), self.steps.take(questions.users)
-        rows = steps.owners()
-        before = steps.values < questions.starts[rows]
-        events = asked.events.keep(before & ~self.hidden_items[steps.indices])
-        codes = np.arange(len(questions), dtype=np.int32)
-        answers = self.gains.take(questions.users)
-        answers = answers.keep(~before & (steps.values < questions.stops[rows]))
-        histories = replace(asked, codes=codes, ratings=events.ratings, events=events)
-        return histories, asked.events.keep(before), answers
-
-
-def without_hidden_items(context: FitContext, fold: ListFold) -> FitContext:
-    """The fold's hidden items must be new to the users on a cluster too."""
-    if context.others is None or not fold.hidden_items.any():
-        return context
-    return context.keeping(partial(_is_visible, fold.hidden_items))
-
-
-def _is_visible(hidden_items: Mask, log: EventLog) -> Mask:
-    return ~hidden_items[log.indices]
-
-
-@dataclass(frozen=True)
-class PlannedFolds:
-    """The `HoldOutPolicy` of folds that are planned already."""
-
-    folds: list[ListFold]
-
-    @property
-    def n_folds(self) -> int:
-        return len(self.folds)
-
-    def split(self, data: Dataset, seed: int, fold: int) -> tuple[Dataset, ListFold]:
-        return self.folds[fold].training_data(), self.folds[fold]
 
 
 @dataclass(frozen=True)
@@ -126,7 +39,8 @@ class ListHoldOut:
         """`data` holds only picks, and `gains` says what each is worth."""
         log = data.log
         if self.sequential and not self.repeats:  # no list can hold a known item, so none is asked
-            gains = gains * np.roll(log.ends_pair(), 1)
+            is_first_pick = np.roll(log.ends_pair(), 1)
+            gains = gains * is_first_pick
         worth = Rows(log.indptr, log.indices, gains, log.n_columns)
         eligible = as_codes(rng.permutation(np.flatnonzero(worth.sums(gains) > 0)))
         if self.sequential:
@@ -145,31 +59,33 @@ class ListHoldOut:
 
     def _last_baskets(self, steps: Rows, gains: Floats, users: Codes) -> list[Questions]:
         """The last few baskets with a gain, none in a history's first half but the very last."""
-        depth = min(-(-self.n_lists // max(len(users), 1)), MOST_STEPS)
-        n_steps, wanted = _n_steps(steps), steps.with_values(steps.values * (gains > 0))
+        depth = min(math.ceil(self.n_lists / max(len(users), 1)), MOST_STEPS)
+        wanted = steps.with_values(steps.values * (gains > 0))  # step 0 has no history to ask with
         users = users[wanted.sums(wanted.values)[users] > 0][: self.n_lists]  # each gives a list
         in_order = np.sort(users)
         wanted = wanted.take(in_order)
+        # Each basket once, as its user's row and its step in one integer.
         cells = wanted.owners().astype(np.int64) << 32 | wanted.values.astype(np.int64)
         cells = np.unique(cells[wanted.values > 0])
         who, starts = in_order[cells >> 32], as_codes(cells & 0xFFFFFFFF)
         from_end = np.searchsorted(who, who, side="right") - np.arange(len(who))
-        is_late = (from_end == 1) | ((from_end <= depth) & (2 * starts >= n_steps[who]))
-        questions = Questions(who, starts, starts + 1)[is_late]
+        is_late = (from_end == 1) | ((from_end <= depth) & (2 * starts >= _n_steps(steps)[who]))
+        return self._dealt(Questions(who, starts, starts + 1)[is_late], steps, users)
 
-        first = n_steps.copy()
-        np.minimum.at(first, questions.users, questions.starts)
-        n_hidden = steps.sums(steps.values >= np.repeat(first, steps.counts))[users]
+    def _dealt(self, questions: Questions, steps: Rows, users: Codes) -> list[Questions]:
+        """The first `users`' questions, in as few folds as hide no more than `FOLD_SHARE` each."""
+        first_hidden = _n_steps(steps)
+        np.minimum.at(first_hidden, questions.users, questions.starts)
+        n_hidden = steps.sums(steps.values >= np.repeat(first_hidden, steps.counts))[users]
         n_asked = np.bincount(questions.users, minlength=len(steps))[users]
         needed = np.cumsum(n_asked) - n_asked < self.n_lists
         shares = np.cumsum(n_hidden[needed]) / max(len(steps.indices), 1)
-        # Users are dealt to as few folds as hide no more than `FOLD_SHARE` each.
-        n_folds = int(np.ceil(shares.max(initial=1e-9) / FOLD_SHARE))
+        total = shares.max(initial=1e-9)
+        n_folds = math.ceil(total / FOLD_SHARE)
         fold_of = np.full(len(steps), -1)
-        fold_of[users[needed]] = np.ceil(shares / shares.max(initial=1e-9) * n_folds - 1e-9) - 1
-        return [
-            questions[fold_of[questions.users] == k] for k in range(min(n_folds, self.most_folds))
-        ]
+        fold_of[users[needed]] = np.ceil(shares / total * n_folds - 1e-9) - 1
+        folds = fold_of[questions.users]
+        return [questions[folds == k] for k in range(min(n_folds, self.most_folds))]
 
     def _random_shares(
         self, log: EventLog, worth: Rows, users: Codes, rng: np.random.Generator
@@ -179,8 +95,8 @@ class ListHoldOut:
         draws = rng.random(len(last))[np.cumsum(last) - last]
         users, plans = users[: self.n_lists], []
         share = np.clip(ENOUGH_ANSWERS / max(log.counts[users].sum(), 1), LEAST_SHARE, MOST_SHARE)
-        for k in range(min(-(-self.n_lists // max(len(users), 1)), self.most_folds)):
-            rotated = (draws + k * share) % 1
+        for k in range(min(math.ceil(self.n_lists / max(len(users), 1)), self.most_folds)):
+            rotated = (draws + k * share) % 1  # as times, of which the latest are held out
             steps = worth.with_values(_steps(replace(log, times=rotated)))
             starts = as_codes(worth.sums(last & (rotated < 1 - share)))
             questions = Questions(users, starts[users], _n_steps(steps)[users])
@@ -197,6 +113,7 @@ class ListHoldOut:
         return rng.choice(users, n, replace=False)
 
     def _first_steps(self, steps: Rows, users: Codes) -> Questions:
+        """What newcomers pick with no history, and after each of a few short ones."""
         questions = Questions(users, np.zeros_like(users), np.full_like(users, NEWCOMER_ANSWERS))
         for start in NEWCOMER_STEPS:
             starts = np.full_like(users, start)

@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ..._kernels import bins as kernel
-from ...core.arrays import Bytes, Floats, Mask, as_codes, as_floats
+from ...core.arrays import Bytes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.padding import aligned_zeros, whole_vectors
 from ...core.threads import costed_ranges, run
 from ..search import Group, Search, Stage, best_search
-from .candidates import TRIANGLES, Feature, ListLoss, TrianglePairs
 from .examples import Examples
 from .inputs import LINEAR
-from .loss import Lists, constant_weights
+from .loss import ListLoss, Lists, constant_weights
+from .triangles import TRIANGLES, Feature, TrianglePairs
 from .weights import N_BINS, ListWeights, Stages, prior_weights
 
 START_PENALTY, STAGE_PENALTY = 10.0, 20.0  # 1 / the prior variance of a weight
@@ -24,8 +24,10 @@ BINNING_ROWS, BATCH_ROWS = 20_000, 5000
 
 def learn_weights(parts: list[Examples], max_stages: int, rng: np.random.Generator) -> ListWeights:
     """`parts` hold the examples of all folds."""
-    names, n_users = parts[0].names, max(part.users.max(initial=0) for part in parts) + 1
-    terms, validates = names[: parts[0].n_terms], rng.random(n_users) < VALIDATION_SHARE
+    names = parts[0].names
+    terms = names[: parts[0].n_terms]
+    n_users = max(part.users.max(initial=0) for part in parts) + 1
+    validates = rng.random(n_users) < VALIDATION_SHARE
     training = _batches(parts, lambda part: part.has_history & ~validates[part.users])
     validation = _batches(parts, lambda part: part.has_history & validates[part.users])
     known, unknown = training + validation, _batches(parts, lambda part: ~part.has_history)
@@ -58,6 +60,25 @@ def _spaces(examples: Examples) -> list[int]:
     return [k for k, name in enumerate([*examples.names, "start"]) if not name.endswith(LINEAR)]
 
 
+def _bin_edges(
+    parts: list[Examples],
+    bounds: Positions,
+    chances: Floats,
+    log_chances: Floats,
+    rng: np.random.Generator,
+) -> Floats:
+    """Quantiles of each input and of the start's log chance, finest where the likely items lie.
+
+    Part k holds the rows from `bounds[k]` to `bounds[k + 1]`.
+    """
+    odds = np.sqrt(chances, dtype=np.float64)
+    sample = np.sort(rng.choice(len(chances), BINNING_ROWS, p=odds / odds.sum()))
+    by_part = np.split(sample, np.searchsorted(sample, bounds[1:-1]))
+    sampled = np.hstack([part.values[:, by_part[k] - bounds[k]] for k, part in enumerate(parts)])
+    ordered = np.sort(np.vstack([sampled, log_chances[sample]]), axis=1)
+    return as_floats(ordered[:, np.arange(1, N_BINS) * BINNING_ROWS // N_BINS])
+
+
 def _binned_loss(
     parts: list[Examples], n_training: int, start: Floats, rng: np.random.Generator
 ) -> tuple[ListLoss, Floats, Bytes]:
@@ -67,18 +88,10 @@ def _binned_loss(
     chances = lists.evaluate(scores).chances
     log_chances = np.log(chances) - lists.offsets
     bounds = np.cumsum([0, *(len(part.lists.gains) for part in parts)])
-
-    # Bins are finest where the likely items lie.
-    odds = np.sqrt(chances, dtype=np.float64)
-    sample = np.sort(rng.choice(len(scores), BINNING_ROWS, p=odds / odds.sum()))
-    by_part = zip(
-        parts, np.split(sample, np.searchsorted(sample, bounds[1:-1])), bounds, strict=False
-    )
-    sampled = np.hstack([part.values[:, rows - first] for part, rows, first in by_part])
-    ordered = np.sort(np.vstack([sampled, log_chances[sample]]), axis=1)
-    edges = as_floats(ordered[:, np.arange(1, N_BINS) * BINNING_ROWS // N_BINS])
+    edges = _bin_edges(parts, bounds, chances, log_chances, rng)
 
     bins, drawn = np.zeros((len(edges), len(scores)), np.uint8), _spaces(parts[0])
+    # The basis: each term, the start's score, and 1.
     columns = np.ones((len(start) + 2, len(scores)), np.float32)
     basis = aligned_zeros(bounds[n_training], whole_vectors(len(columns)))
 

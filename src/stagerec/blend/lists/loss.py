@@ -9,10 +9,12 @@ import numpy as np
 
 from ..._kernels import listwise
 from ...core.arrays import Array, Codes, Doubles, Floats, Mask, as_codes, as_floats
-from ...core.threads import run
+from ...core.threads import even_ranges, run
+from ..losses import Loss
 
 MOST_STEPS, MOST_HALVINGS, LEAST_GAIN = 30, 12, 0.1  # of Newton's method
-USUAL_CHANCE = 0.02
+USUAL_CHANCE = 0.02  # of an answer, at which it pulls as under the log loss
+LISTS_PER_TASK = 1500
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,10 @@ class Lists:
 
     def update(self, logits: Floats, lists: slice, found: "Evaluation") -> None:
         """Evaluate some of the lists again. `logits` are the scores plus the offsets."""
-        (first, rows, gains), bounds = self._answers, slice(lists.start, lists.stop + 1)
+        first_answers, rows, gains = self._answers
+        bounds = slice(lists.start, lists.stop + 1)
+        answers = first_answers[bounds], rows, gains
         out = found.chances, found.gradients, found.curvatures, found.losses[lists]
-        answers = first[bounds], rows, gains
         listwise.softmax_loss(self.starts[bounds], logits, *answers, USUAL_CHANCE, *out)
 
 
@@ -81,6 +84,32 @@ class Evaluation(NamedTuple):
     gradients: Floats  # minus the derivative in the row's score
     curvatures: Floats  # of a term that is centred in its list
     losses: Floats  # of each list
+
+
+class ListLoss(Loss):
+    """The loss of `Lists` as stages are added. The lists from `n_training` on only measure them.
+
+    `columns` is the basis, (terms, rows). `basis` has its training rows, padded to whole vectors.
+    """
+
+    def __init__(
+        self, lists: Lists, columns: Floats, basis: Floats, scores: Floats, n_training: int
+    ) -> None:
+        self.lists, self.columns, self.basis, self.n_training = lists, columns, basis, n_training
+        self.logits, self.found = scores + lists.offsets, lists.evaluate(scores)
+        self.validation_gain = max(float(lists.gains[lists.starts[n_training] :].sum()), 1e-30)
+
+    def step(self, feature: Floats, column: int, beta: float) -> None:
+        def update(some: slice) -> None:
+            rows = slice(self.lists.starts[some.start], self.lists.starts[some.stop])
+            self.logits[rows] += np.float32(beta) * feature[rows] * self.columns[column, rows]
+            self.lists.update(self.logits, some, self.found)
+
+        run(update, even_ranges(len(self.lists.lengths), LISTS_PER_TASK))
+
+    def validation_error(self) -> float:
+        losses = self.found.losses[self.n_training :]
+        return float(losses.sum(dtype=np.float64)) / self.validation_gain
 
 
 def constant_weights(
@@ -99,7 +128,8 @@ def constant_weights(
             loss, descent, hessian = loss + sums[0], descent + sums[1], hessian + sums[2]
         return loss, descent, hessian
 
-    weights, (loss, descent, hessian) = prior, evaluate(prior)
+    weights = prior
+    loss, descent, hessian = evaluate(weights)
     for _ in range(MOST_STEPS):
         step = as_floats(np.linalg.solve(hessian, descent))
         if abs(descent @ step) / 2 < LEAST_GAIN:
@@ -111,7 +141,8 @@ def constant_weights(
             step /= 2
         else:
             break
-        weights, (loss, descent, hessian) = weights + step, found
+        weights = weights + step
+        loss, descent, hessian = found
     return weights
 
 

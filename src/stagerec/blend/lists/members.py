@@ -22,7 +22,7 @@ from ...members.ranking.popularity import Popularity
 from ...members.ranking.predicted_rating import PredictedRating
 from ...members.ranking.sequence import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
-from ...members.ranking.training import census
+from ...members.ranking.training import pick_counts
 from ...members.ranking.votes import Items, TableVotes, Votes
 from ...serving.recommender import Recommender
 
@@ -43,7 +43,9 @@ class Effort(NamedTuple):
 
     def most_folds(self, context: FitContext, sequential: bool) -> int:
         cost = len(context.data.log.indices) + EVENTS_PER_ITEM * context.data.log.n_columns
-        return int(np.clip(self.fold_budget // (cost * SEQUENCE_COST**sequential), 1, MOST_FOLDS))
+        if sequential:
+            cost *= SEQUENCE_COST
+        return int(np.clip(self.fold_budget // cost, 1, MOST_FOLDS))
 
 
 EFFORTS = {
@@ -66,7 +68,9 @@ def default_members(
             SpectralFilter(min(rank, 128)),
             ImplicitALS(min(rank, 64), n_sweeps=2),
         ]
-    elif census(context).is_long_tail:  # where EASE is dear, and adds less than more neighbours do
+    elif pick_counts(
+        context
+    ).is_long_tail:  # where EASE is dear, and adds less than more neighbours do
         members += [ItemNeighbours(160), SpectralFilter(), ImplicitALS()]
     elif rated:
         members += [ItemNeighbours(32), SpectralFilter(), EASE(128), ImplicitALS()]
@@ -103,7 +107,8 @@ def prepared(
     ]
     for member in copies:
         if isinstance(member, RankingModel):
-            member.target, member.repeats = "next" if sequential else "any", blend.repeats
+            member.target = "next" if sequential else "any"
+            member.repeats = blend.repeats
     return copies
 
 

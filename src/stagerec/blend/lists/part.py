@@ -16,8 +16,8 @@ from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput
 from ...members.ranking.votes import EVERY_ITEM, Votes, totals, totals_at
 from ...serving.recommender import Recommender
+from .feedback import RelevanceFeedback
 from .inputs import Shortlister
-from .tastes import Tastes
 from .weights import ListWeights, softmax
 
 FACTOR_SHARE = 1.0
@@ -40,13 +40,13 @@ class ListBlend(RankingPart, saved_as="list-blend"):
     shortlister: Shortlister = stored_input("shortlister")
     weights: ListWeights = stored("weights")
     models: list[Recommender] = stored("models")
-    tastes: Tastes | None = stored_input("tastes")
+    feedback: RelevanceFeedback | None = stored_input("feedback")
     factor_share: float = stored("factor_share", default=FACTOR_SHARE)
 
     def first_votes(self, picks: PickHistories) -> list[Votes]:
         """The cheap scores of every item."""
         votes = self.shortlister.votes(picks)
-        return votes if self.tastes is None else votes + self.tastes.nominate(picks)
+        return votes if self.feedback is None else votes + self.feedback.nominate(picks)
 
     def all_votes(self, picks: PickHistories, first_votes: list[Votes]) -> list[Votes]:
         """Links reach few items beyond the shortlist, so there the factors vote too."""
@@ -62,7 +62,7 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         """
         inputs = self.shortlister.measure(picks, lists)
         scores = self.weights.log_odds(inputs, picks.rows.counts > 0)
-        return scores if self.tastes is None else scores + self.tastes.log_odds(picks, lists)
+        return scores if self.feedback is None else scores + self.feedback.log_odds(picks, lists)
 
     def score_items(self, histories: Histories, users: UserStates) -> Floats:
         picks = PickHistories(histories, users)

@@ -13,17 +13,18 @@ from ...core.contract import Part, with_inputs
 from ...core.event_log import EventLog
 from ...core.parameters import checked, choice, estimator, whole
 from ...members.ranking.base import ALL, RankingModel, liked_picks
-from ...members.ranking.training import census, training_picks
+from ...members.ranking.training import pick_counts, training_picks
 from ...serving.recommender import Recommender
 from ..cross_fitting import cross_fit
 from ..naming import member_names, stage_lines
 from .examples import Examples, collect
-from .holdout import ListFold, ListHoldOut, PlannedFolds, without_hidden_items
+from .feedback import RelevanceFeedback
+from .folds import ListFold, PlannedFolds, without_hidden_items
+from .holdout import ListHoldOut
 from .induction import learn_weights
 from .inputs import Shortlister
 from .members import EFFORTS, as_member, default_members, prepared
 from .part import ListBlend
-from .tastes import Tastes
 
 # For any liked pick, later stages lower the validation loss but also the NDCG of long histories.
 RATED_STAGES = 10
@@ -83,8 +84,8 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
         )
         shortlister = self._shortlister(models, parts)
         spectrum = None if context.schema.scale is None else shortlister.spectrum
-        tastes = None if spectrum is None else Tastes(spectrum)
-        return ListBlend(shortlister, weights, models, tastes, repeats=self.repeat_rule(context))
+        feedback = None if spectrum is None else RelevanceFeedback(spectrum)
+        return ListBlend(shortlister, weights, models, feedback, repeats=self.repeat_rule(context))
 
     def _most_stages(self, context: FitContext) -> int:
         if self.max_stages is not None:
@@ -108,12 +109,13 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
             sequential, repeats != "none", effort.n_lists, effort.most_folds(context, sequential)
         )
         folds = hold_out.folds(picked, self.gains(picked.log, context), rng)
-        n_final = 1 if _is_as_good_as_whole(folds[0], census(context).n_picks) else len(models)
+        n_final = 1 if _is_as_good_as_whole(folds[0], pick_counts(context).n_picks) else len(models)
         parts, fitted = cross_fit(
             context, models, PlannedFolds(folds), _with_fold, without_hidden_items, n_final
         )
-        parts += fitted[0][1][n_final:]
-        never_picked = np.flatnonzero(census(context).counts == 0)
+        _, first_folds_parts = fitted[0]
+        parts += first_folds_parts[n_final:]
+        never_picked = np.flatnonzero(pick_counts(context).by_item == 0)
         examples = [
             found
             for fold, fold_parts in fitted
@@ -125,7 +127,8 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
 
     def gains(self, picks: EventLog, context: FitContext) -> Floats:
         """What it is worth, from 0 to 1, to have each of these picks in its user's list."""
-        wanted, kinds = (liked_picks(context, ALL) or ALL).counts(picks), context.schema.kinds
+        answers = liked_picks(context, ALL) or ALL
+        wanted, kinds = answers.counts(picks), context.schema.kinds
         if self.kind is not None:
             code = -1 if kinds is None else kinds.lookup([self.kind], "kind of event")[0]
             if code < 0:
@@ -135,7 +138,7 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
         return as_floats(wanted)
 
     def bytes_needed(self, n_events: int, n_rows: int) -> float:
-        return 80 * n_events + 1000 * n_rows
+        return 80 * n_events + 1000 * n_rows  # copies of the log; vectors and links
 
     def _shortlister(self, models: list[Recommender], parts: list[Part]) -> Shortlister:
         names = member_names(models)
@@ -167,11 +170,8 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
     def describe(self, n_stages: int = 10) -> str:
         """A readable account of the members, their weights and the first stages."""
         blend, stages = self.fitted_blend(), self.stages_
-        target = (
-            "the next pick"
-            if blend.models[0].parameters()["target"] == "next"
-            else "any other pick"
-        )
+        is_sequential = blend.models[0].parameters()["target"] == "next"
+        target = "the next pick" if is_sequential else "any other pick"
         kind = "" if self.kind is None else f" of the kind {self.kind!r}"
         own = {"none": "left out", "unrated": "allowed unless rated", "all": "allowed"}
         members, weights = ", ".join(blend.shortlister.names), blend.weights.largest(8)

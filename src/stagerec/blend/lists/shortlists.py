@@ -73,7 +73,7 @@ class Catalogue:
                 pools.append(items[best_entries(some.rows, length)])
         pool = np.sort(np.hstack(pools), axis=1)
         scores = totals_at(votes, pool)
-        scores[:, 1:][pool[:, 1:] == pool[:, :-1]] = -np.inf
+        scores[:, 1:][pool[:, 1:] == pool[:, :-1]] = -np.inf  # an item that two members name
         scores[self.barred[pool] | holds(seen, pool)] = -np.inf
         places = _best(scores, length)
         return as_codes(np.take_along_axis(pool, places, 1) * (places >= 0))
@@ -81,7 +81,8 @@ class Catalogue:
 
 def _best_among(votes: list[Votes], seen: Rows, items: Items, barred: Mask, length: int) -> Codes:
     scores = totals(votes, len(seen), len(barred), items)
-    scores[cells_among(seen, items)] = scores[:, np.flatnonzero(barred)] = -np.inf
+    scores[cells_among(seen, items)] = -np.inf
+    scores[:, np.flatnonzero(barred)] = -np.inf
     places = _best(scores, length)
     if isinstance(items, slice):
         return np.maximum(places, 0)

@@ -47,9 +47,21 @@ class Stages(Record, saved_as="list-stages"):
 
     def add_to(self, start: Floats, inputs: Inputs) -> Floats:
         chances = softmax(start, inputs.filled)
-        scores, seen = start.copy(), (inputs.values, start, chances, np.log(chances + 1e-30))
-        triangles = self.edges, self.spaces, self.modes, self.slopes
-        kernel.add_stages(*seen, inputs.n_terms, *triangles, self.columns, self.steps, scores)
+        scores = start.copy()
+        kernel.add_stages(
+            inputs.values,
+            start,
+            chances,
+            np.log(chances + 1e-30),
+            inputs.n_terms,
+            self.edges,
+            self.spaces,
+            self.modes,
+            self.slopes,
+            self.columns,
+            self.steps,
+            scores,
+        )
         return scores
 
 

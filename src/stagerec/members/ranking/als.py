@@ -19,13 +19,14 @@ from .least_squares import Users, solve, solve_items
 from .products import lengths, list_products
 from .spectral import usual_rank
 from .subspace import sketch
-from .training import census, pick_shards
+from .training import pick_counts, pick_shards
 from .votes import Items, ItemVectors, Votes
 
 SERVING_STEPS = 6  # of conjugate gradients
 RANK_SHARE, LONG_TAIL_SHARE, LEAST_RANK = 0.5, 0.75, 32
 PICKED_WEIGHT, MOST_CONFIDENCE = 0.2, 40.0  # picks together weigh this share of all cells
 PENALTY_SHARE, MOST_PENALTY = 0.75, 60.0  # the share is of a typical singular value
+START_SCALE, START_BOOST = 3, 0.2  # of the first vectors: a factor, and a power of the count
 SHRINKAGE = 2.0  # picks; the cosine to an item with so few is halved
 
 
@@ -111,7 +112,7 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
     n_sweeps: int = whole(4)
 
     def learn(self, context: FitContext) -> Factors:
-        sizes = census(context)
+        sizes = pick_counts(context)
         usual = np.clip(PICKED_WEIGHT / sizes.density, 1, MOST_CONFIDENCE)
         confidence = float(usual if self.confidence is None else self.confidence)
         rank = self.rank or _usual_rank(context)
@@ -120,7 +121,8 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
         penalty = self.penalty or min(MOST_PENALTY, 0.01 + PENALTY_SHARE * float(typical))
 
         axes, squares = sketch(context, rank)
-        items = axes * squares**0.25 * (3 * power(sizes.counts, 0.2))[:, None]
+        # The items take half of each singular value, and the popular ones start longer.
+        items = axes * squares**0.25 * (START_SCALE * power(sizes.by_item, START_BOOST))[:, None]
         to_white = whitening(gram(items), penalty)
         items, shards = times(items, to_white), pick_shards(context).map(Users.of)
         # A solve gives vectors x in the whitened space of the other side. They stand for x W'.
@@ -138,11 +140,11 @@ class ImplicitALS(RankingModel, saved_as="ImplicitALS"):
             SHRINKAGE,
             repeats=self.repeat_rule(context),
         )
-        return replace(part, items=part.table_of(items, sizes.counts))
+        return replace(part, items=part.table_of(items, sizes.by_item))
 
 
 def _usual_rank(context: FitContext) -> int:
     """A share of the spectrum's rank, in whole vectors."""
     spectral = usual_rank(context)
-    share = LONG_TAIL_SHARE if census(context).is_long_tail else RANK_SHARE
+    share = LONG_TAIL_SHARE if pick_counts(context).is_long_tail else RANK_SHARE
     return min(max(int(share * spectral) // 16 * 16, LEAST_RANK), spectral)

@@ -83,7 +83,9 @@ class RankingPart(Ranker):
 
 def left_out(events: EventLog, repeats: str) -> Rows:
     """The events whose items stay out of their user's list."""
-    excluded = ~np.isnan(events.values) & (repeats != "all")
+    excluded = np.zeros(len(events.indices), bool)
+    if repeats != "all":
+        excluded |= ~np.isnan(events.values)
     if repeats == "none":
         excluded |= events.filled("quantities") > 0
     return events.keep(excluded)

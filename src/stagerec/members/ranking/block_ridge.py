@@ -4,6 +4,7 @@ A block is a core of similar items and the items most strongly linked to it. Its
 exact, and each item keeps the strongest coefficients of the block whose core it is in.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +19,7 @@ from .dense import invert, times
 from .linked import learned_hops, usual_exponents
 from .products import dense_product, lengths, packed
 from .subspace import sketch
-from .training import bounded_census
+from .training import bounded_counts
 
 ONE_BLOCK = 4500  # items; up to here the regression is exact for the whole catalogue
 CORE, HALO = 500, 1.0  # the most items in a core, and the linked items added for each
@@ -36,7 +37,7 @@ def item_blocks(context: FitContext) -> list[Block]:
     """Blocks whose cores hold every picked item once."""
 
     def find() -> list[Block]:
-        picked = as_codes(np.flatnonzero(bounded_census(context).counts))
+        picked = as_codes(np.flatnonzero(bounded_counts(context).by_item))
         if len(picked) <= ONE_BLOCK:
             return [Block(picked, len(picked))] if len(picked) else []
         axes, _ = sketch(context, SORTING_RANK)
@@ -54,7 +55,7 @@ def _halved(directions: Floats, items: Codes) -> list[Codes]:
     centred = directions[items] - directions[items].mean(axis=0)
     principal = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
     ordered = items[np.argsort(centred @ principal, kind="stable")]
-    n_cores = -(-len(items) // CORE)
+    n_cores = math.ceil(len(items) / CORE)
     cut = len(items) * (n_cores // 2) // n_cores
     return _halved(directions, ordered[:cut]) + _halved(directions, ordered[cut:])
 

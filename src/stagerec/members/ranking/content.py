@@ -16,10 +16,11 @@ from .base import ALL, LAST, RECENT, RankingModel, RankingPart, Signals
 from .dense import conjugate_gradients
 from .history import PickHistories, Weighting, scaled
 from .products import dense_product, lengths, list_products, profile_scores
-from .training import census, training_picks
+from .training import pick_counts, training_picks
 from .votes import ComputedVotes, Items, ItemVectors, Votes
 
 N_STEPS = 10  # of conjugate gradients
+MOST_VIEWS = 4  # of the history; each costs a pass over its items' tags
 ITEM_SHARE, USER_SHARE = 0.5, 0.2  # in drawing a shortlist
 COSINE_SHARE = 0.3  # of an item's own score; the rest comes from its predicted factors
 
@@ -80,9 +81,10 @@ class ItemContent(RankingPart, saved_as="item-content"):
         weights, tags = picks.side_by_side(self.views), self.items.rows("tags")
         cosines = profile_scores(picks.rows, weights, tags, lists)
         scores = dict(zip((view.name for view in self.views), cosines, strict=True))
-        tastes = list_products([self.factors.solve_users(picks)], self.items["directions"], lists)
-        scores["predicted direction"] = tastes[0]
-        scores["predicted factors"] = tastes[0] * self.items["lengths"][lists]
+        states = [self.factors.solve_users(picks)]
+        matches = list_products(states, self.items["directions"], lists)[0]
+        scores["predicted direction"] = matches
+        scores["predicted factors"] = matches * self.items["lengths"][lists]
         return scores
 
     def similarities(self, items: Codes) -> Floats:
@@ -111,10 +113,10 @@ class ContentModel(RankingModel, saved_as="ContentModel"):
 
     def learn(self, context: FitContext) -> ItemContent:
         factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
-        picked = census(context).counts > 0
+        picked = pick_counts(context).by_item > 0
         tags = present(context.data.item_content)
         mapping = ridge(tags, factors.items["vectors"], picked, self.penalty)
-        views = self.views(context, RECENT, LAST, ALL)[:4]
+        views = self.views(context, RECENT, LAST, ALL)[:MOST_VIEWS]
         repeats = self.repeat_rule(context)
         part = ItemContent(factors, mapping, views, COSINE_SHARE, ITEM_SHARE, repeats=repeats)
         return context.encode_items(part)
@@ -140,8 +142,8 @@ class UserContent(RankingPart, saved_as="user-content"):
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         deviations, vectors = self._deviations(picks), self.factors.items["vectors"]
-        tastes, leanings = list_products([deviations + self.typical, deviations], vectors, lists)
-        return {"predicted factors": tastes, "leaning": leanings}
+        matches, leanings = list_products([deviations + self.typical, deviations], vectors, lists)
+        return {"predicted factors": matches, "leaning": leanings}
 
     def similarities(self, items: Codes) -> Floats:
         return self.factors.similarities(items)
@@ -166,10 +168,10 @@ class UserContentModel(RankingModel, saved_as="UserContentModel"):
     def learn(self, context: FitContext) -> UserContent:
         factors = context.learn(ImplicitALS(target=self.target, repeats=self.repeats))
         picks = training_picks(context)
-        tastes, active = factors.solve_users(picks), picks.rows.counts > 0
-        tastes = tastes / lengths(tastes)[:, None]
-        typical = as_floats(tastes.sum(axis=0) / max(active.sum(), 1))
-        mapping = ridge(present(context.data.user_content), tastes - typical, active, self.penalty)
+        states, active = factors.solve_users(picks), picks.rows.counts > 0
+        states = states / lengths(states)[:, None]
+        typical = as_floats(states.sum(axis=0) / max(active.sum(), 1))
+        mapping = ridge(present(context.data.user_content), states - typical, active, self.penalty)
         return UserContent(factors, mapping, typical, USER_SHARE, repeats=self.repeat_rule(context))
 
 

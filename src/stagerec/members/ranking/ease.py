@@ -9,7 +9,7 @@ from .base import ALL, LATELY, RECENT, RankingModel
 from .block_ridge import BlockRidge, item_blocks
 from .history import power, scaled
 from .linked import Links
-from .training import bounded_census, bounded_shards
+from .training import bounded_counts, bounded_shards
 
 USER_DAMPING = 0.5  # a user weighs count^-0.5, relative to the average pick
 SOURCE_BOOST, TARGET_DAMPING = 0.1, 0.2  # a link is scaled by these powers of its items' counts
@@ -38,8 +38,8 @@ class EASE(RankingModel, saved_as="EASE"):
     dropout: float | None = real(None)
 
     def learn(self, context: FitContext) -> Links:
-        shards, sizes = bounded_shards(context), bounded_census(context)
-        scales = power(sizes.counts, SOURCE_BOOST), power(sizes.counts, -TARGET_DAMPING)
+        shards, sizes = bounded_shards(context), bounded_counts(context)
+        scales = power(sizes.by_item, SOURCE_BOOST), power(sizes.by_item, -TARGET_DAMPING)
         usual = float(np.clip(100 * sizes.density, 1, 3))
         ridge = BlockRidge(
             self.penalty, usual if self.dropout is None else self.dropout, self.n_links, *scales

@@ -76,10 +76,8 @@ class Timeline:
             _, ranks = np.unique(all_times[events], return_inverse=True)  # NaN is the last
             keys = np.repeat(np.arange(users.stop - users.start) << 32, log.counts[users]) | ranks
             places = np.argsort(keys, kind="stable")
-            order[events], is_first[events] = (
-                places + events.start,
-                np.diff(keys[places], prepend=-1),
-            )
+            order[events] = places + events.start
+            is_first[events] = np.diff(keys[places], prepend=-1) != 0
 
         run(sort, costed_ranges(log.counts, EVENTS_PER_TASK))
         baskets = np.cumsum(is_first[:-1], dtype=np.int32)
@@ -124,8 +122,8 @@ class PickHistories:
 
     def weights(self, view: Weighting) -> Floats:
         """A weight for each entry of `rows`."""
-        key = tuple(view.__getstate__().values())
-        return self.once(key, lambda: self._weigh(view))
+        # Members hold equal views as separate objects, so the fields are the key.
+        return self.once(tuple(vars(view).values()), lambda: self._weigh(view))
 
     def weighted(self, view: Weighting) -> Rows:
         return self.rows.with_values(self.weights(view))
@@ -160,7 +158,8 @@ class PickHistories:
             ages = as_floats(later_baskets if view.by_basket else later_events) / view.span
             weights *= np.exp(-np.minimum(ages, view.reach)) * (ages < view.reach)
         if view.measure == "rating":
-            return self.totals(weights * np.clip(np.nan_to_num(self.events.values), -3, 3))
+            ratings = np.clip(np.nan_to_num(self.events.values), -3, 3)  # standard deviations
+            return self.totals(weights * ratings)
         if view.measure == "place":
             sizes = np.repeat(self.events.counts, self.events.counts)
             places = as_floats(0.5 - (self._ages[0] + 0.5) / sizes)
@@ -172,7 +171,7 @@ class PickHistories:
 
 
 def ones(log: EventLog) -> Rows:
-    """The 0/1 matrix of a log that has no returns."""
+    """The 0/1 matrix of a log that is `without_returns`."""
     is_last = log.ends_pair()
     pairs = Rows(log.indptr, log.indices, np.ones(len(is_last), np.float32), log.n_columns)
     return pairs if is_last.all() else pairs.keep(is_last)

@@ -24,7 +24,7 @@ from .products import (
     strongest_products,
     unordered_product,
 )
-from .training import bounded_census, bounded_shards, census
+from .training import bounded_counts, bounded_shards, pick_counts
 from .votes import Items, SparseVotes, Votes
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
@@ -61,7 +61,7 @@ class Links(RankingPart, saved_as="links"):
 
     def holding(self, links: Rows, context: FitContext) -> Self:
         """This part with the links that were learned from `context`."""
-        counts = bounded_census(context).counts
+        counts = bounded_counts(context).by_item
         sample, hops = _sampled_hops(context, self.exponents)
         usual = strongest_entries(hops, self.n_links).values.sum()
         scale = np.maximum(links.take(sample).values, 0).sum() / usual if usual else 1.0
@@ -76,7 +76,7 @@ class Links(RankingPart, saved_as="links"):
         incoming = two_hops(picks, counts, self.exponents[::-1], self.n_links, codes)
         # A link between two new items is in the first one's own row already.
         incoming = incoming.keep(self.items["fitted"][incoming.indices])
-        places = np.arange(len(codes)) + len(codes) * is_new
+        places = np.arange(len(codes)) + len(codes) * is_new  # in the kept rows, then the fresh
         fresh = {
             name: kept.rows(name).stacked(rows.with_values(self.scale * rows.values)).take(places)
             for name, rows in (("links", links), ("incoming", incoming))
@@ -93,7 +93,8 @@ class Links(RankingPart, saved_as="links"):
         return [links, incoming.transposed()] if len(incoming.indices) else [links]
 
     def votes(self, picks: PickHistories, length: float, head: Items) -> list[Votes]:
-        history, (links, *added) = picks.weighted(self.views[0]), self._tables
+        history = picks.weighted(self.views[0])
+        links, *added = self._tables
         scores = unordered_product(history, links)
         if added:
             scores = Rows.from_matrix(scores.matrix() + history.matrix() @ added[0].matrix())
@@ -130,18 +131,15 @@ class Links(RankingPart, saved_as="links"):
 def usual_exponents(context: FitContext) -> Exponents:
     """In a dense matrix all walks end at the popular items, so those are damped more."""
     source, user, target = USUAL_EXPONENTS
-    return (
-        source,
-        user,
-        float(np.interp(census(context).density, DENSITIES, [target, DENSE_DAMPING])),
-    )
+    damping = np.interp(pick_counts(context).density, DENSITIES, [target, DENSE_DAMPING])
+    return source, user, float(damping)
 
 
 def learned_hops(context: FitContext, exponents: Exponents, n_links: int) -> Rows:
     """`two_hops` of the training picks. They are taken from longer rows, if the fit has those."""
     found: dict[int, Rows] = context.once(("hops", exponents), dict)
     if max(found, default=0) < n_links:
-        hops = partial(two_hops, counts=bounded_census(context).counts, exponents=exponents)
+        hops = partial(two_hops, counts=bounded_counts(context).by_item, exponents=exponents)
         found[n_links] = summed_links(bounded_shards(context), hops, n_links)
     return found[n_links] if n_links in found else strongest_entries(found[max(found)], n_links)
 
@@ -150,7 +148,7 @@ def _sampled_hops(context: FitContext, exponents: Exponents) -> tuple[Codes, Row
     """Some of the picked items, and their `two_hops`."""
 
     def find() -> tuple[Codes, Rows]:
-        counts = bounded_census(context).counts
+        counts = bounded_counts(context).by_item
         picked = np.flatnonzero(counts)
         sample = as_codes(picked[:: len(picked) // SAMPLED_ITEMS + 1])
         hops = partial(two_hops, counts=counts, exponents=exponents, items=sample)

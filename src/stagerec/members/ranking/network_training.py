@@ -1,5 +1,6 @@
 """Train the sequence network on batches of steps, against negatives that a batch shares."""
 
+import math
 from functools import partial
 from typing import NamedTuple
 
@@ -40,37 +41,31 @@ class Trainer:
         self.n_negatives = int(
             np.clip(len(counts) // ITEMS_PER_NEGATIVE, LEAST_NEGATIVES, MOST_NEGATIVES)
         )
-        self.first, self.second = (
-            Adagrad(layers.first, LAYER_RATE),
-            Adagrad(layers.second, LAYER_RATE),
-        )
+        self.first = Adagrad(layers.first, LAYER_RATE)
+        self.second = Adagrad(layers.second, LAYER_RATE)
         odds = power(counts, SAMPLING)
         self.log_odds, self.cumulative = np.log(odds), np.cumsum(odds * (counts > 0), dtype=float)
 
     def train(self, steps: Steps, n_samples: int, rng: np.random.Generator) -> None:
         if not n_samples:
             return
-        n_passes = -(-n_samples // len(steps))
+        n_passes = math.ceil(n_samples / len(steps))
         order = np.concatenate([as_codes(rng.permutation(len(steps))) for _ in range(n_passes)])
         size = int(np.clip(n_samples // LEAST_BATCHES, LEAST_BATCH, BATCH))
         dropout = DROPOUT * max(1 - len(steps) / n_samples, 0) ** 2
         # A batch's masks are rows of this table, from a random one on.
-        masks = as_floats(
-            (
-                rng.random((4 * size, len(self.layers.first) + self.outputs.table.shape[1]))
-                >= dropout
-            )
-            / (1 - dropout)
-        )
+        width = len(self.layers.first) + self.outputs.table.shape[1]
+        masks = as_floats((rng.random((4 * size, width)) >= dropout) / (1 - dropout))
+        tables = list(dict.fromkeys([self.inputs, self.outputs, self.first, self.second]))
         for batch in even_ranges(n_samples, size):
             parts = self._gradients(steps.take(order[batch]), masks[rng.integers(3 * size) :], rng)
             fading = min(1, 2 * (1 - batch.start / n_samples))  # to 0 over the second half
-            tables = dict.fromkeys([self.inputs, self.outputs, self.first, self.second])
-            run(partial(self._update, parts=parts, share=fading), list(tables))
+            run(partial(self._update, parts=parts, share=fading), tables)
 
     def _gradients(self, batch: Steps, masks: Floats, rng: np.random.Generator) -> list[BatchPart]:
         targets = batch.items[rng.integers(batch.points, batch.basket_ends[batch.points])]
-        strata = (np.arange(n := self.n_negatives) + rng.uniform(0.001, 0.999, n)) / n
+        n = self.n_negatives  # one from each of n equal strata, short of their very ends
+        strata = (np.arange(n) + rng.uniform(0.001, 0.999, n)) / n
         negatives = as_codes(self.cumulative.searchsorted(self.cumulative[-1] * strata))
 
         def part(rows: slice) -> BatchPart:
@@ -88,9 +83,8 @@ class Trainer:
         """One table's step, which no other table's depends on."""
         for windows, targets, negatives, found in parts:
             if table is self.inputs:
-                for window, sums in zip(
-                    windows, np.hsplit(found.inputs, len(windows)), strict=True
-                ):
+                by_window = np.hsplit(found.inputs, len(windows))
+                for window, sums in zip(windows, by_window, strict=True):
                     table.add(window, sums)
             if table is self.outputs:
                 table.add_rows(targets, found.targets)

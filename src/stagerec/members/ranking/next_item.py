@@ -15,9 +15,10 @@ from .history import power, scaled
 from .linked import USUAL_EXPONENTS, Links, summed_links
 from .products import strongest_products
 from .steps import Steps, find_steps
-from .training import bounded_census, history_shards
+from .training import bounded_counts, history_shards
 
-FADING = 4.0  # weights fall by exp(-FADING) across a window of inputs, and half as fast in targets
+# The share of a window over which its weights fall by a factor of e.
+INPUT_SPAN, TARGET_SPAN, TRANSITION_SPAN = 0.25, 0.5, 0.375
 DROPOUT = 1.0
 MOST_CELLS = 50_000_000  # in the windows of all steps; a larger log is sampled
 SHARE = 1.0  # in drawing a shortlist
@@ -48,8 +49,8 @@ class NextItem(RankingModel, saved_as="NextItem"):
 
     def learn(self, context: FitContext) -> Links:
         steps = _sampled(Steps.of(context), MOST_CELLS // (self.window + self.ahead), context.seed)
-        inputs = steps.before(self.window, self.window / FADING)
-        targets = steps.after(self.ahead, 2 * self.ahead / FADING)
+        inputs = steps.before(self.window, self.window * INPUT_SPAN)
+        targets = steps.after(self.ahead, self.ahead * TARGET_SPAN)
         ones = np.ones(inputs.n_columns, np.float32)
         ridge = BlockRidge(self.penalty, DROPOUT, self.n_links, ones, ones)
         links = ridge.links(item_blocks(context), Shards(inputs), targets)
@@ -79,16 +80,17 @@ class Transitions(RankingModel, saved_as="Transitions"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Links:
-        seed, counts = context.seed, bounded_census(context).counts
+        seed, counts = context.seed, bounded_counts(context).by_item
         others = history_shards(context).others
-        steps = Shards(Steps.of(context), others and others.map(find_steps, seed))
+        steps = Shards(Steps.of(context), None if others is None else others.map(find_steps, seed))
         links = summed_links(steps, partial(self._links, counts=counts, seed=seed), self.n_links)
         part = Links((LATEST,), self.n_links, SHARE / 2, repeats=self.repeat_rule(context))
         return part.holding(links, context)
 
     def _links(self, steps: Steps, counts: Codes, seed: int, n_links: int) -> Rows:
-        n_steps = MOST_CELLS // ((1 + self.window) * (1 + self.both_ways))
-        steps, span = _sampled(steps, n_steps, seed), 1.5 * self.window / FADING
+        n_directions = 2 if self.both_ways else 1
+        steps = _sampled(steps, MOST_CELLS // ((1 + self.window) * n_directions), seed)
+        span = self.window * TRANSITION_SPAN
         sources, targets = steps.before(1, span), steps.after(self.window, span)
         if self.both_ways:
             sources = sources.stacked(steps.after(1, span))

@@ -94,7 +94,9 @@ class ItemCounts(RankingPart, saved_as="item-counts"):
         if self.prior_ratings is not None:
             columns["mean rating"] = sums["ratings"] / (sums["rated"] + self.prior_ratings)
         if self.prior_places is not None:  # late items are new ones, or follow others
-            columns["place in histories"] = 5 * sums["places"] / (counts + self.prior_places)
+            places = sums["places"] / (counts + self.prior_places)
+            columns["place in histories"] = 5 * places  # of a size near 1, as the others are
+        # The whole count breaks ties among items that nobody has picked lately.
         columns["score"] = sums.get("recent count", counts) + 1e-3 * counts
         return Table(**{name: as_floats(column) for name, column in columns.items()})
 

@@ -65,6 +65,7 @@ def strongest_products(left: Rows, right: Rows, n: int, skipped: Codes | None = 
         links.strongest_products(*factors, right.n_columns, own[part], columns, values)
         return packed(columns, values, right.n_columns)
 
+    # A row costs its products and a choice of n, and a task must pay for a dense scratch row.
     costs = left.sums(right.counts[left.indices]) + 10 * n
     pieces = run(strongest, costed_ranges(costs, max(4e6, 20 * right.n_columns)))
     blocks = [piece.matrix() for piece in pieces or [Rows.empty(0, right.n_columns)]]

@@ -22,15 +22,15 @@ from .network_training import SAMPLING, WINDOWS, Trainer
 from .products import lengths, list_products
 from .steps import Steps
 from .subspace import sketch
-from .training import bounded_census
+from .training import bounded_counts
 from .votes import ComputedVotes, Items, ItemVectors, Votes, cells_among
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
-TYING_PASSES = (
-    4  # with so few events that they are seen more often, an item has one vector, not two
-)
+TYING_PASSES = 4  # with more passes than this, data are scarce and an item has one vector, not two
+TIED_LENGTH, OUTPUT_LENGTH = 0.6, 0.3  # of the first vectors; untied inputs start at 1
+FIRST_SPREAD, SECOND_SPREAD = 0.1, 0.05  # of the layers' random start
 N_BORROWED = 20  # neighbours from which an item that is folded in takes its vectors
-LOWEST = 30.0  # log odds below the best item's
+LOWEST, LOWEST_LISTED = 30.0, 15.0  # log odds below the best item's, in votes and in a shortlist
 SHARE = 1.0  # in drawing a shortlist
 
 
@@ -110,10 +110,10 @@ class Network(RankingPart, saved_as="sequence-network"):
         return self.votes(picks, self.share, head)
 
     def _log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
-        """Relative to the best in each list, and no lower than -15."""
+        """Relative to the best in each list, and bounded, since a blend takes them as they are."""
         logits = list_products([self._states(picks)], self.items["outputs"], lists)[0]
         logits[lists == 0] = -1e30
-        return as_floats(np.maximum(logits - logits.max(axis=1, keepdims=True), -15))
+        return as_floats(np.maximum(logits - logits.max(axis=1, keepdims=True), -LOWEST_LISTED))
 
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         return {"chance": np.exp(self._log_odds(picks, lists))}
@@ -150,24 +150,24 @@ class SequenceNetwork(RankingModel, saved_as="SequenceNetwork"):
         return ("times",)
 
     def learn(self, context: FitContext) -> Network:
-        rng, counts = context.rng(self.random_state), bounded_census(context).counts
+        rng, counts = context.rng(self.random_state), bounded_counts(context).by_item
         axes, _ = sketch(context, self.rank)
         inputs = as_floats(np.pad(axes, [(0, 0), (0, self.rank - axes.shape[1])]))
         inputs /= lengths(inputs)[:, None]
         inputs[counts == 0] = 0
         steps = Steps.of(context)
-        if (n_samples := self._n_samples(len(steps))) > TYING_PASSES * len(steps):
-            inputs = outputs = 0.6 * inputs
+        n_samples = self._n_samples(len(steps))
+        if n_samples > TYING_PASSES * len(steps):
+            inputs = outputs = TIED_LENGTH * inputs
             outputs[:, -1] = 0
         else:
-            outputs = 0.3 * inputs
-            outputs[:, -1] = np.log(power(counts, SAMPLING))
+            outputs = OUTPUT_LENGTH * inputs
+            outputs[:, -1] = np.log(power(counts, SAMPLING))  # the bias
         n_inputs = len(WINDOWS) * self.rank
-        direct = np.tile(np.eye(self.rank), (len(WINDOWS), 1))
-        layers = Layers(
-            as_floats(rng.normal(0, 0.1, (n_inputs, self.n_hidden))),
-            as_floats(np.vstack([direct, rng.normal(0, 0.05, (self.n_hidden, self.rank))])),
-        )
+        direct = np.tile(np.eye(self.rank), (len(WINDOWS), 1))  # the state starts as their sum
+        first = rng.normal(0, FIRST_SPREAD, (n_inputs, self.n_hidden))
+        second = rng.normal(0, SECOND_SPREAD, (self.n_hidden, self.rank))
+        layers = Layers(as_floats(first), as_floats(np.vstack([direct, second])))
         Trainer(layers, inputs, outputs, counts).train(steps, n_samples, rng)
         views = tuple(Weighting(f"last {n}", span, reach=n / span) for n, span in WINDOWS)
         items = Table(inputs=inputs, outputs=outputs, fitted=counts > 0)

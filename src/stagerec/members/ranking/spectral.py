@@ -26,7 +26,7 @@ from .base import (
 from .history import PickHistories, Weighting, pickers, power
 from .products import lengths, list_products
 from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
-from .training import census
+from .training import pick_counts
 from .votes import Items, ItemVectors, Votes
 
 POPULARITY = 0.15  # scores are scaled by this power of the count
@@ -47,6 +47,8 @@ class Spectrum(RankingPart, saved_as="spectrum"):
     filters : dict
         A weight for each component. The first filter is applied to every view, and the others to
         the unweighted history.
+    exponents : tuple
+        On the counts of users and of items in the normalized matrix, and on items' in the scores.
     topic_weights : ndarray
         What each component counts for in a similarity. The leading ones are capped, or every
         popular item would resemble every other.
@@ -62,7 +64,11 @@ class Spectrum(RankingPart, saved_as="spectrum"):
     shrinkage: float = stored("shrinkage")
 
     def table_of(self, axes: Floats, counts: Codes) -> Table:
-        """The rows of items that have these singular vectors and counts."""
+        """The rows of items that have these singular vectors and counts.
+
+        Two cosines need an inverse length. That of a score weighs the components by `squares`, and
+        that of a similarity by `topic_weights`.
+        """
         _, damping, popularity = self.exponents
         vectors = axes * power(counts, popularity)[:, None]
         return Table(
@@ -75,7 +81,8 @@ class Spectrum(RankingPart, saved_as="spectrum"):
 
     def encode_items(self, audiences: Audiences, users: UserStates) -> Table:
         # V = A' A V / squares, where A is the normalized matrix.
-        picks, (user_damping, damping, _) = pickers(audiences, users), self.exponents
+        picks = pickers(audiences, users)
+        user_damping, damping, _ = self.exponents
         states = self._state(picks, ALL) * power(picks.rows.counts, -2 * user_damping)[:, None]
         audience = picks.rows.transposed().take(audiences.codes)
         sums = sparse_product(audience, states) * power(audience.counts, -damping)[:, None]
@@ -177,16 +184,16 @@ class SpectralFilter(RankingModel, saved_as="SpectralFilter"):
             as_floats(np.minimum(squares / typical, MOST_TOPIC_WEIGHT)),
             (USER_DAMPING, ITEM_DAMPING, POPULARITY),
             SHORTLIST_RANK,
-            0.0 if census(context).is_long_tail else SHARE,
+            0.0 if pick_counts(context).is_long_tail else SHARE,
             SHRINKAGE,
             repeats=repeats,
         )
-        return replace(part, items=part.table_of(axes, census(context).counts))
+        return replace(part, items=part.table_of(axes, pick_counts(context).by_item))
 
 
 def usual_rank(context: FitContext) -> int:
     """A multiple of 16, which fills whole vectors, unless the data are tiny."""
-    n_users, n_items = census(context).n_users + 1, context.data.shape[1]
+    n_users, n_items = pick_counts(context).n_users + 1, context.data.shape[1]
     rank = min(n_items // ITEMS_PER_RANK, MOST_RANK, MOST_CELLS // n_users)
     rank = min(rank, int((MOST_WORK / n_items) ** 0.5))
     return min(max(rank, LEAST_RANK) // 16 * 16, max(min(n_users, n_items) // 3, 1))

@@ -11,7 +11,7 @@ from ...core.shards import Shards
 from ..shared.linalg import sparse_product
 from .dense import gram, times, whitening
 from .history import power, scaled
-from .training import census, pick_shards
+from .training import pick_counts, pick_shards
 
 USER_DAMPING, ITEM_DAMPING = 0.5, 0.35
 SKETCH_RANK, QUICK_RANK = 64, 128  # the least rank that is computed; up to here, a step less
@@ -52,9 +52,10 @@ def sketch(context: FitContext, rank: int) -> Sketch:
     """The `leading_axes` of the picks. A member takes them from a wider sketch if there is one."""
     found: list[Sketch] = context.once("sketches", list)
     if not found or len(found[-1][1]) < rank:
-        shards = pick_shards(context).map(Normalized.of, census(context).counts)
+        shards = pick_shards(context).map(Normalized.of, pick_counts(context).by_item)
         width = max(rank, SKETCH_RANK)
-        found.append(leading_axes(shards, width, context.seed, 2 if width <= QUICK_RANK else 3))
+        n_steps = 2 if width <= QUICK_RANK else 3
+        found.append(leading_axes(shards, width, context.seed, n_steps))
     axes, squares = found[-1]
     return axes[:, :rank], squares[:rank]
 
@@ -69,7 +70,8 @@ def leading_axes(shards: Shards[Normalized], rank: int, seed: int, n_steps: int)
     for _ in range(n_steps):
         basis = times(basis, whitening(gram(basis)))
         image = shards.total(Normalized.image, basis)
-        basis *= np.einsum("ij,ij->j", basis, image).min() / -2
+        smallest = np.einsum("ij,ij->j", basis, image).min()
+        basis *= -smallest / 2  # in place, the basis becomes image - basis * smallest / 2
         basis += image
     to_orthonormal = whitening(gram(basis)).astype(np.float64)
     moments = to_orthonormal.T @ shards.total(Normalized.moments, basis) @ to_orthonormal

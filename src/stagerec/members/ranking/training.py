@@ -13,36 +13,36 @@ from ...core.shards import Shards
 from .history import PickHistories, ones
 
 MOST_EVENTS = 3000  # of one user, where a fit costs their square
-MANY_ITEMS, FEW_PICKS = 20_000, 50
+MANY_ITEMS, FEW_PICKS = 20_000, 50  # a long tail: this many items, with fewer picks on average
 
 
 @dataclass(frozen=True)
-class Census:
+class PickCounts:
     """How many users have picked each item, and how many users have picked anything."""
 
-    counts: Codes
+    by_item: Codes
     n_users: int
 
     @classmethod
-    def of(cls, picks: Rows) -> "Census":
+    def of(cls, picks: Rows) -> "PickCounts":
         return cls(picks.column_counts(), int(np.count_nonzero(picks.counts)))
 
-    def __add__(self, other: "Census") -> "Census":
-        return Census(self.counts + other.counts, self.n_users + other.n_users)
+    def __add__(self, other: "PickCounts") -> "PickCounts":
+        return PickCounts(self.by_item + other.by_item, self.n_users + other.n_users)
 
     @property
     def n_picks(self) -> int:
-        return max(int(self.counts.sum(dtype=np.int64)), 1)
+        return max(int(self.by_item.sum(dtype=np.int64)), 1)
 
     @property
     def density(self) -> float:
         """The share of cells that are filled, among the users and items that have a pick."""
-        return self.n_picks / max(self.n_users * int(np.count_nonzero(self.counts)), 1)
+        return self.n_picks / max(self.n_users * int(np.count_nonzero(self.by_item)), 1)
 
     @property
     def is_long_tail(self) -> bool:
         """Whether the items are many and their picks few, so that near neighbours say the most."""
-        n_items = int(np.count_nonzero(self.counts))
+        n_items = int(np.count_nonzero(self.by_item))
         return n_items >= MANY_ITEMS and self.n_picks < FEW_PICKS * n_items
 
 
@@ -57,11 +57,11 @@ def history_shards(context: FitContext) -> Shards[PickHistories]:
 
 def pick_shards(context: FitContext) -> Shards[Rows]:
     """The 0/1 matrix of picks."""
-    return context.once("picks", lambda: history_shards(context).map(getattr, "rows"))
+    return context.once("picks", lambda: history_shards(context).map(_picks))
 
 
-def census(context: FitContext) -> Census:
-    return context.once("census", lambda: pick_shards(context).total(Census.of))
+def pick_counts(context: FitContext) -> PickCounts:
+    return context.once("pick counts", lambda: pick_shards(context).total(PickCounts.of))
 
 
 def bounded_shards(context: FitContext) -> Shards[Rows]:
@@ -69,8 +69,8 @@ def bounded_shards(context: FitContext) -> Shards[Rows]:
     return context.once("bounded", lambda: history_shards(context).map(_bounded, context.seed))
 
 
-def bounded_census(context: FitContext) -> Census:
-    return context.once("bounded census", lambda: bounded_shards(context).total(Census.of))
+def bounded_counts(context: FitContext) -> PickCounts:
+    return context.once("bounded counts", lambda: bounded_shards(context).total(PickCounts.of))
 
 
 def bounded_events(events: EventLog, seed: int) -> EventLog:
@@ -83,6 +83,10 @@ def bounded_events(events: EventLog, seed: int) -> EventLog:
 
 def _histories(data: Dataset) -> PickHistories:
     return PickHistories(data.histories(), {})
+
+
+def _picks(histories: PickHistories) -> Rows:
+    return histories.rows
 
 
 def _bounded(picks: PickHistories, seed: int) -> Rows:

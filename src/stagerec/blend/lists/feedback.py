@@ -1,4 +1,4 @@
-"""Take a short history's stars at their word.
+"""Relevance feedback, in the manner of Rocchio's: take a short history's stars at their word.
 
 Few users begin with only dislikes, or only one kind of film, so held-out lists cannot teach what
 such a start means. This term is therefore fixed, and fades as the history grows.
@@ -24,7 +24,7 @@ FADED, FADED_IN_SHORTLIST = 8, 3  # fades, after which the term is too small to 
 SHORTLIST_SCALE = 0.005  # from log odds to the cheap scores that draw a shortlist
 
 
-class Tastes(Part, saved_as="tastes"):
+class RelevanceFeedback(Part, saved_as="relevance-feedback"):
     """Adds `attraction * max(0, l . v) - aversion * max(0, d . v)^2` to an item's log odds.
 
     The square spares the popular items, which are a little like everything.
@@ -62,9 +62,12 @@ class Tastes(Part, saved_as="tastes"):
             ratings = picks.rows.with_values(picks.totals(np.nan_to_num(picks.events.values)))
             ratings = ratings.take(users)
             n = np.repeat(ratings.counts, ratings.counts)
-            strengths = np.clip([ratings.values, -ratings.values - self.tolerance], 0, 1)
-            sides = map(ratings.with_values, as_floats(strengths * np.exp(-n / self.fade) / n))
-            liked, disliked = (self.spectrum.topics(rows.keep(rows.values > 0)) for rows in sides)
+
+            def direction(strengths: Floats) -> Floats:
+                weights = as_floats(np.clip(strengths, 0, 1) * np.exp(-n / self.fade) / n)
+                return self.spectrum.topics(ratings.with_values(weights).keep(weights > 0))
+
+            liked, disliked = direction(ratings.values), direction(-ratings.values - self.tolerance)
             return users, liked, disliked
 
         return picks.once(self, compute)

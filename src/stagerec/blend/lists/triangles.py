@@ -1,4 +1,4 @@
-"""What a search for list stages works with: the loss on binned rows, and triangles over bins."""
+"""The candidate features of a list blend's stages: products of two triangles over bins."""
 
 from dataclasses import dataclass
 
@@ -9,10 +9,10 @@ from ...core.arrays import Bytes, Codes, Floats, as_floats
 from ...core.padding import aligned_zeros
 from ...core.threads import even_ranges, run
 from ..losses import Loss
-from .loss import Lists
+from .loss import ListLoss
 from .weights import N_BINS
 
-LISTS_PER_TASK, N_TASKS = 1500, 4
+N_TASKS = 4  # each fills histograms of its own
 
 Feature = tuple[int, int, int, int]  # two spaces, and a triangle in each
 
@@ -24,32 +24,6 @@ TRIANGLES = as_floats(
 )
 MODES, SLOPES = TRIANGLES[:, :1], TRIANGLES[:, 1:]
 HEIGHTS = as_floats(np.maximum(1 - SLOPES * np.abs(np.arange(N_BINS) - MODES), 0))
-
-
-class ListLoss(Loss):
-    """The loss of `Lists` as stages are added. The lists from `n_training` on only measure them.
-
-    `columns` is the basis, (terms, rows). `basis` has its training rows, padded to whole vectors.
-    """
-
-    def __init__(
-        self, lists: Lists, columns: Floats, basis: Floats, scores: Floats, n_training: int
-    ) -> None:
-        self.lists, self.columns, self.basis, self.n_training = lists, columns, basis, n_training
-        self.logits, self.found = scores + lists.offsets, lists.evaluate(scores)
-        self.validation_gain = max(float(lists.gains[lists.starts[n_training] :].sum()), 1e-30)
-
-    def step(self, feature: Floats, column: int, beta: float) -> None:
-        def update(some: slice) -> None:
-            rows = slice(self.lists.starts[some.start], self.lists.starts[some.stop])
-            self.logits[rows] += np.float32(beta) * feature[rows] * self.columns[column, rows]
-            self.lists.update(self.logits, some, self.found)
-
-        run(update, even_ranges(len(self.lists.lengths), LISTS_PER_TASK))
-
-    def validation_error(self) -> float:
-        losses = self.found.losses[self.n_training :]
-        return float(losses.sum(dtype=np.float64)) / self.validation_gain
 
 
 @dataclass(frozen=True)
