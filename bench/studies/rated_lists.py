@@ -84,12 +84,12 @@ def genre_shares(model, ratings, genres, stars):
 def dislikes(_):
     """A genre's share of the top 10 on ml-latest-small. After one star it may be 10%."""
     genres = pd.read_csv(find("ml-latest-small/movies.csv"), index_col=0)["genres"]
-    for timestamps in (False, True):
-        ratings = load("ml-latest-small", timestamps)
-        model = blend().fit(ratings)
+    ratings = load("ml-latest-small", timestamps=True)
+    for features in (None, genres.to_frame()):
+        model = blend().fit(ratings, item_features=features)
         for stars in (1, 5):
             shares = dict(zip(GENRES, genre_shares(model, ratings, genres, stars), strict=True))
-            yield {"timestamps": timestamps, "stars": stars, **shares}
+            yield {"given the genres": features is not None, "stars": stars, **shares}
 
 
 def private_bytes():

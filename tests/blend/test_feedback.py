@@ -46,3 +46,13 @@ def test_a_filter_of_liked_picks_ignores_the_others():
         for stars in ({1: 5}, {1: 5, 2: 1})
     )
     pd.testing.assert_frame_equal(liked, mixed)
+
+
+def test_dislikes_turn_a_list_from_a_genre_that_only_the_features_show():
+    rng = np.random.default_rng(0)
+    frame = sr.datasets.make_ratings(300, 160, 6000).to_frame()
+    genres = pd.DataFrame({"genre": rng.choice(list("abcd"), 160)}).rename_axis("item")
+    model = sr.StagewiseRanker(effort="fast", random_state=0).fit(frame, item_features=genres)
+    visits = {g: dict.fromkeys(films.index[:3], 1) for g, films in genres.groupby("genre")}
+    lists = model.for_visitors(visits).recommend()
+    assert (lists["item"].map(genres["genre"]) == lists["user"]).mean() <= 0.05

@@ -191,3 +191,13 @@ def test_a_large_log_is_served_by_the_members_of_its_fold(monkeypatch):
     assert_frame_equal(*(member.recommend() for member in counts))
     assert not any(a.recommend().equals(b.recommend()) for a, b in others)
     assert recall(reused, test) > 0.8 * recall(whole, test)
+
+
+def test_without_evidence_a_stranger_gets_what_is_popular_now_and_not_what_once_was():
+    """So few users hold out no newcomer. Item 0 has 20 old picks, and item 1 has 3 new ones."""
+    old = [(user, item, item) for user in range(20) for item in (0, 2 + user)]
+    new = [(user, 1, 1000 + user) for user in range(9, 12)]
+    new += [(user, 30 + user, 1000 + user) for user in range(9)]
+    events = pd.DataFrame(old + new, columns=["user", "item", "timestamp"])
+    ranker = sr.StagewiseRanker(effort="fast", random_state=0).fit(events)
+    assert ranker.recommend("a stranger", 1)["item"].tolist() == [1]

@@ -84,7 +84,7 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
         )
         shortlister = self._shortlister(models, parts)
         spectrum = None if context.schema.scale is None else shortlister.spectrum
-        feedback = None if spectrum is None else RelevanceFeedback(spectrum)
+        feedback = None if spectrum is None else RelevanceFeedback(spectrum, shortlister.content)
         return ListBlend(shortlister, weights, models, feedback, repeats=self.repeat_rule(context))
 
     def _most_stages(self, context: FitContext) -> int:

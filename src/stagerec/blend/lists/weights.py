@@ -10,6 +10,7 @@ from .inputs import LINEAR, Inputs
 
 N_BINS = 16  # as in the kernel
 PRIOR_TOTAL = 2.0  # shared evenly by the squashed scores, before any evidence
+COUNTS = ("liked count", "recent count", "count")
 
 
 class Stages(Record, saved_as="list-stages"):
@@ -102,12 +103,11 @@ class ListWeights(Record, saved_as="list-weights"):
 def prior_weights(names: list[str], popularity: float = 0.0) -> Floats:
     """What the weights are shrunk towards: an even mix of the squashed scores.
 
-    The weight `popularity` goes to the count of liked picks, or else to the other counts.
+    The weight `popularity` goes to the first of `COUNTS` that the data allow.
     """
     is_score = np.array([name + LINEAR in names for name in names])
-    is_count = np.array([name.endswith(": liked count") for name in names])
-    if not is_count.any():
-        is_count = np.array([name.endswith((": count", ": recent count")) for name in names])
+    by_count = [np.array([name.endswith(f": {count}") for name in names]) for count in COUNTS]
+    is_count = next(filter(np.any, by_count), by_count[-1])
     scores, counts = (chosen / max(chosen.sum(), 1) for chosen in (is_score, is_count))
     return as_floats(PRIOR_TOTAL * scores + popularity * counts)
 
