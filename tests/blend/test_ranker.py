@@ -201,3 +201,14 @@ def test_without_evidence_a_stranger_gets_what_is_popular_now_and_not_what_once_
     events = pd.DataFrame(old + new, columns=["user", "item", "timestamp"])
     ranker = sr.StagewiseRanker(effort="fast", random_state=0).fit(events)
     assert ranker.recommend("a stranger", 1)["item"].tolist() == [1]
+
+
+def test_where_people_return_a_visitor_s_one_item_is_still_the_reason_for_its_relatives():
+    """That item takes most of the shortlist, and taking it out frees that share for the others."""
+    shop = sr.datasets.make_interactions(repeats=0.6)
+    ranker = sr.StagewiseRanker(effort="fast", random_state=0).fit(shop)
+    visitors = ranker.for_visitors({item: [item] for item in shop.to_frame()["item"].unique()[:30]})
+    popular = ranker.recommend("a stranger", 30)["item"]
+    lists = visitors.recommend(n=6, exclude=popular).query("user != item")
+    reasons = visitors.reasons(lists).query("user == because")
+    assert len(reasons) >= 0.75 * len(lists)

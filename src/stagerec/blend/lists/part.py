@@ -55,11 +55,7 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         return first_votes + factors.votes(picks, self.factor_share, EVERY_ITEM)
 
     def log_odds(self, picks: PickHistories, lists: Codes) -> Floats:
-        """The blend's scores of these shortlists.
-
-        With the lists held fixed, the fall in a score when an item is taken out of the history is
-        that item's contribution to it.
-        """
+        """The blend's scores of these shortlists."""
         inputs = self.shortlister.measure(picks, lists)
         scores = self.weights.log_odds(inputs, picks.rows.counts > 0)
         return scores if self.feedback is None else scores + self.feedback.log_odds(picks, lists)
@@ -119,12 +115,20 @@ class ListBlend(RankingPart, saved_as="list-blend"):
         return softmax(self.log_odds(picks, lists), lists > 0)
 
     def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
-        """All are scored on the first one's shortlist, with `items` added to it."""
+        """All are scored on the first one's shortlist, with `items` added to it.
+
+        Where the user's own items may be listed, taking one out frees its share for all others,
+        whether or not they are like it. So the others divide the share that they have at first.
+        """
         whole = histories.take(np.zeros(1, np.intp))
         votes = self.first_votes(PickHistories(whole, users))
         shortlist = np.union1d(self.shortlister.draw(votes, self.seen(whole)), items)
         lists = np.tile(shortlist, (len(histories), 1))
-        chances = self._chances(PickHistories(histories, users), lists)
+        log_odds = self.log_odds(PickHistories(histories, users), lists)
+        chances = softmax(log_odds, lists > 0)
+        others = (shortlist > 0) & ~np.isin(shortlist, whole.events.indices)
+        among_others = softmax(log_odds, np.broadcast_to(others, lists.shape))
+        chances[:, others] = among_others[:, others] * chances[0, others].sum()
         return chances[:, np.searchsorted(shortlist, items)]
 
     def listing_seen(self) -> Self:

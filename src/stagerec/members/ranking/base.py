@@ -24,9 +24,9 @@ Signals = dict[str, Floats]  # by name, a number for each place in each user's s
 
 ALL = Weighting("all picks")
 LAST = Weighting("last pick", span=0.1)
-LATEST = Weighting("latest picks", span=0.7)
-RECENT = Weighting("recent picks", span=3.0)
-LATELY = Weighting("picks of late", span=12.0)
+LATEST = Weighting("last pick or two", span=0.7)
+RECENT = Weighting("last few picks", span=3.0)
+LATELY = Weighting("last dozen picks", span=12.0)
 RETURNING_SHARE = 0.05  # of the events; when more repeat an earlier pick, people return to items
 MOST_KINDS = 24  # with more kinds of event, all count alike
 

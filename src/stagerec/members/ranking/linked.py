@@ -106,7 +106,7 @@ class Links(RankingPart, saved_as="links"):
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         asked = {view.name: (view, 1) for view in self.views}
         if self.counts_links:
-            asked |= {"number of links": (ALL, 0), "squared links": (ALL, 2)}
+            asked |= {"number of links": (ALL, 0), "strong links": (ALL, 2)}
         views, powers = zip(*asked.values(), strict=True)
         weights = picks.side_by_side(views)
         scores = linked_scores(picks.rows, weights, self._tables[0], lists, powers)
@@ -114,7 +114,7 @@ class Links(RankingPart, saved_as="links"):
             scores += linked_scores(picks.rows, weights, added, lists, powers)
         found = dict(zip(asked, scores, strict=True))
         if self.n_followed:
-            found["followed on"] = self._followed_on(scores[0], lists)
+            found["links from the best items"] = self._followed_on(scores[0], lists)
         return found
 
     def _followed_on(self, scores: Floats, lists: Codes) -> Floats:

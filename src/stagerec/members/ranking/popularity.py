@@ -20,7 +20,7 @@ from .training import history_shards, training_picks
 from .votes import Items, SharedVotes, Votes
 
 SHARE = 0.1  # in drawing a shortlist
-ENDS = Weighting("ends of histories", span=2.0)
+ENDS = Weighting("users' last picks", span=2.0)
 PRIOR_RATINGS = 5.0  # average ratings that every item is taken to have
 PRIOR_PLACES = 3.0  # and likewise, picks in the middle of a history
 MOST_TIMES = 2_000_000  # from which the periods are found
