@@ -7,6 +7,8 @@ every-kind, a blend that holds one of each model, comes from that commit's own t
 import json
 from pathlib import Path
 
+import pandas as pd
+
 import stagerec as sr
 
 FOLDER = Path(__file__).parent / "fixtures" / "version-1"
@@ -41,7 +43,29 @@ def write(name, model):
     (FOLDER / f"{name}.json").write_text(json.dumps(answers) + "\n")
 
 
+def write_with_features():
+    """Models whose files are tested with the feature tables that they were fitted to."""
+    ratings, items = sr.datasets.make_ratings(24, 16, 200), sr.datasets.make_features(24, 16)[1]
+    typed = {"item": "item_id:token", "year": "year:float", "genres": "genres:token_seq"}
+    spaced = items.assign(genres=["Drama War", "Comedy"] * 8).reset_index().rename(columns=typed)
+    spaced.to_csv(FOLDER / "typed-names.csv", index=False)
+    items.reset_index().to_csv(FOLDER / "saved-index.csv")
+    tables = {
+        name: sr.read_features(FOLDER / f"{name}.csv") for name in ("typed-names", "saved-index")
+    }
+    tables["kept-ids"] = items.assign(item=items.index)
+    for name, table in tables.items():
+        write(name, sr.BayesianMF(3, embedding_rank=0, random_state=0).fit(ratings, None, table))
+
+    # Each user rates within one of two genres, and the items 40 and 41 have no rating.
+    pairs = [(u, i) for u in range(60) for i in range(40) if (u - i) % 2 == 0 and (u + i) % 3]
+    ratings = sr.Ratings(*zip(*pairs, strict=True), [1 + (u + i) % 5 for u, i in pairs])
+    genres = pd.DataFrame({"item": range(42), "genre": ["even", "odd"] * 21})
+    write("two-genres", sr.BiasBaseline(random_state=0).fit(ratings, None, genres))
+
+
 def main():
+    write_with_features()
     small = sr.datasets.make_ratings(24, 16, 200), *sr.datasets.make_features(24, 16)
     large = sr.datasets.make_ratings(90, 50, 2800), *sr.datasets.make_features(90, 50)
     late = sr.Ratings(["late"] * 3 + [2], [1, 2, "late", "late"], [5, 2, 4, 1], [1.7e9] * 4)

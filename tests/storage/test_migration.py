@@ -5,6 +5,7 @@ from pathlib import Path
 
 import custom_members
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -58,6 +59,32 @@ def test_it_recommends_folds_in_and_saves_in_todays_format(name, tmp_path):
     assert_array_equal(
         sr.load(tmp_path / "model").predict(USERS, ITEMS), folded.predict(USERS, ITEMS)
     )
+
+
+@pytest.mark.parametrize("name", ["typed-names", "kept-ids", "saved-index"])
+def test_it_takes_the_features_that_it_was_fitted_to(name):
+    model, _ = opened(name)
+    if name == "kept-ids":
+        table = sr.datasets.make_features(24, 16)[1].assign(item=range(16))
+    else:
+        table = sr.read_features(FOLDER / f"{name}.csv")
+    before = model.fitted_state().data.item_features.copy()
+    if name == "saved-index":
+        before[:, 0] = 0  # the row numbers, which are no longer read, count as unknown
+    assert_array_equal(model.fold_in(item_features=table).fitted_state().data.item_features, before)
+
+
+def test_its_lists_place_items_by_their_features(tmp_path):
+    opened("two-genres")[0].save(tmp_path / "model")
+    later = pd.DataFrame({"item": ["a", "b"], "genre": ["even", "odd"]})
+    model = sr.load(tmp_path / "model").fold_in(item_features=later)
+    for cold in ([40, 41], ["a", "b"]):
+        assert model.recommend(range(60), 1, candidates=cold)["item"].tolist() == cold * 30
+
+
+def test_a_file_of_visitors_learns_no_lists_from_their_few_ratings():
+    model, _ = opened("visitors")
+    pd.testing.assert_frame_equal(model.recommend("late"), model.recommend("late", order="rating"))
 
 
 def test_a_blend_of_every_kind_of_model():

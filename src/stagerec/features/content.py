@@ -13,8 +13,7 @@ from ..core.ids import IdIndex
 from ..core.records import stored
 from ..core.rows import Rows
 from ..core.schema import ContentEncoder, Features
-from .encoder import describing, require
-from .table import Columns, by_id
+from .table import Columns, by_id, describing, require
 from .tokens import Tokens, learn_tokens
 from .vectors import VectorEncoding, learn_vectors, stacked
 
@@ -89,7 +88,9 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
                 sparse.csr_array(embedding.encode(columns)) for embedding in self.embeddings
             ]
         blocks = [sparse.csr_array(tokens[:, self.kept] * self.rarities), *embedded]
-        return ids, Rows.from_matrix(_unit(sparse.hstack(list(map(_unit, blocks)), format="csr")))
+        return ids, Rows.from_matrix(
+            unit_rows(sparse.hstack(list(map(unit_rows, blocks)), format="csr"))
+        )
 
 
 def _tokens(sources: tuple[Tokens, ...], columns: Columns, n_ids: int) -> sparse.csr_array:
@@ -117,5 +118,5 @@ def _checked(table: SparseMatrix) -> sparse.csr_array:
     return matrix
 
 
-def _unit(matrix: sparse.csr_array) -> sparse.csr_array:
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return matrix if 0 in matrix.shape else sparse.csr_array(normalize(matrix))

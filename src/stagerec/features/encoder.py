@@ -1,7 +1,6 @@
 """Tables of user or item attributes, turned into centred numeric columns."""
 
 import logging
-from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -9,11 +8,10 @@ import pandas as pd
 
 from ..core.arrays import Codes, Floats
 from ..core.ids import IdIndex
-from ..core.names import is_unnamed, plain
 from ..core.records import stored
 from ..core.schema import Encoder, Features
 from .encodings import LevelEncoding, NumberEncoding, learn_encodings
-from .table import Attributes, Columns, by_id
+from .table import Columns, by_id, describing, require
 from .vectors import VectorEncoding, learn_vectors
 
 MAX_WIDTH = 256
@@ -66,28 +64,16 @@ class FeatureEncoder(Encoder, saved_as="feature-encoder"):
     def transform(self, table: Features) -> tuple[IdIndex, Floats]:
         """The ids of a table and their features; row k belongs to code k."""
         ids, columns, _ = by_id(table, id_column=self.id_column)
+        return ids, self.encode(columns, len(ids))
+
+    def encode(self, columns: Columns, n_ids: int) -> Floats:
         require(columns, (name for encoding in self.encodings for name in encoding.columns))
         blocks = [encoding.encode(columns) for encoding in self.encodings]
-        return ids, np.hstack([np.empty((len(ids), 0)), *blocks], dtype=np.float32)
-
-
-def describing(table: Features, known: IdIndex | None) -> Attributes:
-    """`by_id`, with only the columns that describe something."""
-    found = by_id(table, known)
-    return found._replace(columns={k: v for k, v in found.columns.items() if not _numbers_rows(k)})
-
-
-def require(columns: Columns, needed: Iterable[str]) -> None:
-    if absent := sorted(set(needed) - set(columns)):
-        raise ValueError(f"the feature table lacks the columns {absent[:30]}")
-
-
-def _numbers_rows(name: str) -> bool:
-    """Whether a column is a saved index or a database's key, which describe nothing."""
-    return is_unnamed(name) or plain(name) in ("index", "level0", "id")
+        return np.hstack([np.empty((n_ids, 0)), *blocks], dtype=np.float32)
 
 
 def _best_supported(learned: list[NumberEncoding | LevelEncoding], width: int) -> list[Encoding]:
+    """The encodings, cut down to the `width` outputs that describe the most rows."""
     support = np.array([count for found in learned for count in found.support])
     kept = np.argsort(-support, kind="stable")[:width]
     owners = np.repeat(np.arange(len(learned)), [len(found.support) for found in learned])

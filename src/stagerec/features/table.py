@@ -1,5 +1,6 @@
 """The ids in a frame of attributes, found by their names and by what matches the known ids."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..core.attributes import are_row_numbers, find_id_column, is_distinct, one_
 from ..core.checks import ColumnLike, as_column
 from ..core.columns import is_frame, named_columns
 from ..core.ids import IdIndex, canonical
-from ..core.names import id_columns, is_id_name, is_unnamed
+from ..core.names import id_columns, is_id_name, is_unnamed, plain
 from ..core.schema import Features
 
 _ADVICE = (
@@ -51,6 +52,22 @@ def by_id(
     return Attributes(ids, columns, id_column or None)
 
 
+def describing(table: Features, known: IdIndex | None) -> Attributes:
+    """`by_id`, with only the columns that describe something."""
+    found = by_id(table, known)
+    return found._replace(columns={k: v for k, v in found.columns.items() if not is_row_key(k)})
+
+
+def is_row_key(name: str) -> bool:
+    """Whether a column is a saved index or a database's key, which describe nothing."""
+    return is_unnamed(name) or plain(name) in ("index", "level0", "id")
+
+
+def require(columns: Columns, needed: Iterable[str]) -> None:
+    if absent := sorted(set(needed) - set(columns)):
+        raise ValueError(f"the feature table lacks the columns {absent[:30]}")
+
+
 def _columns(table: Features) -> tuple[Columns, str | None]:
     """The columns by name, with a pandas index among them, and the name that it has there."""
     frame = table.to_frame() if isinstance(table, pd.Series) else table
@@ -79,17 +96,17 @@ def _find_ids(columns: Columns, index: str | None, known: IdIndex | None) -> str
     others = [name for name in columns if name != index and _may_be_ids(columns[name])]
     usual = [others[k] for k in id_columns(others)]
     named = [name for name in others if name in usual or is_id_name(name)]
-    indexes = [] if index is None or _numbers_rows(index, columns[index]) else [index]
+    indexes = [] if index is None or _is_default_index(index, columns[index]) else [index]
     was_set = any(name or columns[name].dtype.kind not in "iu" for name in indexes)
     if was_set:  # then only a column that can replace it is a rival
         named = [name for name in named if is_distinct(columns[name])]
     if known is not None:
         matching = _best_matching([*indexes, *named], columns, known)
         if not matching or (matching == indexes and not was_set):
-            plain = [name for name in others if _holds_known_ids(columns[name], known)]
-            if len(plain) + len(matching) > 1:
+            unmarked = [name for name in others if _holds_known_ids(columns[name], known)]
+            if len(unmarked) + len(matching) > 1:
                 raise _unclear()
-            matching += plain
+            matching += unmarked
         if matching:
             indexes = [name for name in indexes if name in matching]
             named = [name for name in matching if name != index]
@@ -126,7 +143,7 @@ def _may_be_ids(cells: Array) -> bool:
     )
 
 
-def _numbers_rows(name: str, cells: Array) -> bool:
+def _is_default_index(name: str, cells: Array) -> bool:
     """Whether an index has no name and runs from 0, however the frame was sorted since."""
     if name or cells.dtype.kind not in "iu":
         return False

@@ -69,7 +69,10 @@ def from_version_1(objects: list[Json], arrays: list[Array]) -> tuple[Learner, R
         seed=context.seed,
         has_all_users=bool(context.data.n_ratings == data["item_counts"].sum()),
     )
-    return _model(root), state
+    model = _model(root)
+    if not state.has_all_users:  # a file of visitors has too few ratings to learn lists from
+        model.lists = False
+    return model, state
 
 
 def _new(name: str, /, **fields: Json) -> Json:
@@ -121,7 +124,7 @@ def _encoder(old: _Old | None) -> Json:
             encodings.append(_new("number-encoding", **fields, unit=None))
         else:
             encodings.append(_new("level-encoding", **fields))
-    return _new("feature-encoder", encodings=encodings, id_column=None)
+    return _new("format-1-encoder", encodings=encodings, id_column=None)
 
 
 class _Converter:
@@ -130,6 +133,11 @@ class _Converter:
     def __init__(self, data: _Old) -> None:
         users, items = (build_ids(ids["_labels"]) for ids in data["ids"])
         user_encoder, item_encoder = map(_encoder, data["encoders"])
+        user_features, item_features = data["features"]
+        content_encoder, item_content = None, None
+        if item_features.shape[1]:  # the old lists, too, took the features of items alone
+            content_encoder = _new("format-1-content", encoder=item_encoder)
+            item_content = content_encoder.from_dense(item_features)
         scale = data["scale"]
         liked = top_quarter(scale["low"], scale["high"])
         schema = _new(
@@ -141,19 +149,18 @@ class _Converter:
             user_encoder=user_encoder,
             item_encoder=item_encoder,
             user_content_encoder=None,
-            item_content_encoder=None,
+            item_content_encoder=content_encoder,
             forgotten_users=None,
             forgotten_items=None,
         )
         log = _same("event-log", data["by_user"], quantities=None, kinds=None)
-        user_features, item_features = data["features"]
         dataset = _new(
             "dataset",
             log=log,
             user_features=user_features,
             item_features=item_features,
             user_content=None,
-            item_content=None,
+            item_content=item_content,
         )
         self.context = FitContext(schema, dataset, data["seed"])
         self.part: Callable[[_Old | None], Json] = cache(self._part)  # shared parts stay shared
