@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 import stagerec as sr
 from stagerec.io.fields import MAX_LINE_BYTES
+from stagerec.io.id_lists import read_id_list
 
 INPUTS = Path(__file__).parent / "inputs"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))
@@ -267,3 +268,20 @@ def test_blocks_of_any_size_give_the_same_rows_and_lines(write, monkeypatch, siz
     assert read(write(text)) == [[1, "a", 1], [2, "b", 2], [3, 'c\n"d', 3], [4, "e", 4]]
     with pytest.raises(ValueError, match="line 9: expected 3 fields"):
         read(write(text + "5,f\n"))
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("7\n8\n", ["7", "8"]),
+        ("7, 8 9", ["7", "8", "9"]),
+        ("user_id\n7\n8\n", ["7", "8"]),
+        ('"wineId"\n"7"\n', ["7"]),
+        ("Book\nUser\n", ["Book", "User"]),
+        ("item\nToy Story\nUp\n", ["Toy Story", "Up"]),
+        ("Toy Story\nUp\n", ["Toy Story", "Up"]),
+        ("title,movieId\nUp,7\n", [7]),
+    ],
+)
+def test_a_list_of_ids_may_have_a_header(write, text, ids):
+    assert read_id_list(write(text)) == ids

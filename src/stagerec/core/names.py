@@ -112,6 +112,13 @@ def is_id_name(name: Hashable) -> bool:
     return has_word_id(name) or bool(re.fullmatch(r"\w{3,}id", text) and not _NO_ID.fullmatch(text))
 
 
+def surely_heads_ids(name: str) -> bool:
+    """Whether a text names a column of ids, and is no id itself, as "Film" or "Player" may be."""
+    n_sure = 3  # the later patterns of both roles match ordinary words
+    tiers = usual_tiers([name], "user")[:n_sure] + usual_tiers([name], "item")[:n_sure]
+    return any(tiers) or plain(name) == "id" or (has_word_id(name) and " " not in name)
+
+
 def subject_ids(names: Names) -> list[int]:
     """The positions of the ids of anything that might be an item."""
     return [

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ..core.names import surely_heads_ids
 from .columnar import columnar_format
 from .readers import read_features
 from .source import read_text
@@ -10,7 +11,7 @@ from .table import blaming
 
 
 def read_id_list(path: Path, encoding: str | None = None) -> list[object]:
-    """Ids one to a line or all on one line, or else the id column of a table."""
+    """Ids one to a line below any header, or all on one line, or else the id column of a table."""
     if not (columnar_format(path) or path.suffix.lower().startswith((".xls", ".json"))):
         with blaming(path):
             lines = [line.strip() for line in read_text(path, encoding).decode().split("\n")]
@@ -18,5 +19,6 @@ def read_id_list(path: Path, encoding: str | None = None) -> list[object]:
         if len(lines) == 1:
             return [cell.strip('"') for cell in re.split(r"[,;\s]+", lines[0]) if cell]
         if not lines or not re.search(r"[,;|\t]", lines[0]):
-            return [line.strip('"') for line in lines]
+            ids: list[object] = [line.strip('"') for line in lines]
+            return ids[1:] if ids and surely_heads_ids(str(ids[0])) else ids
     return list(read_features(path, encoding=encoding).index)
