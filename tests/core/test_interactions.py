@@ -126,3 +126,12 @@ def test_counts_as_accountants_write_them(tmp_path):
 def test_the_case_of_a_kind_does_not_count():
     events = sr.Interactions([1] * 3, [1] * 3, kinds=["View", "addToCart", "view"])
     assert events.to_frame()["event"].tolist() == ["view", "addToCart", "view"]
+
+
+@pytest.mark.parametrize(("fitted", "later"), [("view", "VIEW"), ("View", "view")])
+def test_nor_does_it_in_later_events(fitted, later):
+    model = sr.Popularity().fit(sr.Interactions([1, 1], [1, 2], kinds=["Buy", fitted]))
+    folded = model.fold_in(sr.Interactions([2], [1], kinds=[later]))
+    assert folded.fitted_state().data.log.kinds.tolist() == [1, 2, 2]
+    with pytest.raises(ValueError, match="and not 'cart'"):
+        model.fold_in(sr.Interactions([2], [1], kinds=["cart"]))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pandas as pd
 from dask.dataframe import DataFrame
 
-from ..core.ids import IdIndex, canonical
+from ..core.ids import canonical
 from ..core.interactions import Interactions
 from ..core.schema import Schema
 from .interactions import DaskInteractions
@@ -25,15 +25,13 @@ def list_on_cluster(histories: DaskInteractions, schema: Schema, lister: Lister)
     like = no_lists.astype({"user": parsed["user"].dtype, "item": item_type})
     pieces = log.partitions.lazy_map(log.reader.read)
     shards = pieces.by_user(parsed, -(-log.n_events // SHARD_EVENTS))
-    return shards.lazy_map(_lists, lister, schema.kinds, like).as_frame(like)
+    return shards.lazy_map(_lists, lister, like).as_frame(like)
 
 
-def _lists(
-    parsed: pd.DataFrame, lister: Lister, kinds: IdIndex | None, like: pd.DataFrame
-) -> pd.DataFrame:
+def _lists(parsed: pd.DataFrame, lister: Lister, like: pd.DataFrame) -> pd.DataFrame:
     if parsed.empty:
         return like
-    lists = lister(as_events(parsed, kinds))
+    lists = lister(as_events(parsed))
     if lists["item"].dtype == object:  # such as bytes, which become text as the users' ids have
         lists["item"] = lists["item"].map(canonical)
     return lists.astype(like.dtypes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, Codes, Doubles
+from ..core.arrays import Codes, Doubles
 from ..core.checks import Cells, RowError, taken_from
 from ..core.ids import IdIndex
 from ..core.interactions import Interactions, ratings_are_counts
@@ -129,21 +129,13 @@ def read_or_fault(partition: Partition, reader: Reader) -> pd.DataFrame | RowErr
         return fault
 
 
-def as_events(parsed: pd.DataFrame, kinds: IdIndex | None = None) -> Interactions:
-    """Rows that have been read, with their kinds spelled as in `kinds`."""
+def as_events(parsed: pd.DataFrame) -> Interactions:
+    """The rows of a frame that `Reader.read` gave."""
     events = Piece(parsed["user"], parsed["item"], kinds=parsed.get("kind"))
     for name in NUMBERS:
         if name in parsed and parsed[name].notna().any():
             setattr(events, name, parsed[name].to_numpy())
-    if events.kinds is not None and kinds is not None:
-        events.kinds = IdIndex(respelled(events.kinds.labels, kinds))
     return events
-
-
-def respelled(labels: Array, kinds: IdIndex) -> Array:
-    """Some rows may have only "View" where the whole log has "view" too."""
-    spellings = {str(kind).casefold(): kind for kind in kinds.labels}
-    return np.array([spellings.get(str(kind).casefold(), kind) for kind in labels], object)
 
 
 def id_hashes(ids: IdIndex) -> Hashes:

@@ -11,13 +11,13 @@ from ..core.checks import RowError, taken_from
 from ..core.dataset import Dataset
 from ..core.event_log import EventLog
 from ..core.ids import IdIndex
-from ..core.interactions import Interactions, factorize_kinds
+from ..core.interactions import Interactions, factorize_kinds, find_kinds
 from ..core.scale import Scale
 from ..core.schema import Features, Schema
 from ..features.coding import Forms, encode_training, measure_scale, with_blank_user
 from .census import Census, add_censuses
 from .interactions import DaskInteractions
-from .reading import ProbedLog, Reader, as_events, read_or_fault, respelled
+from .reading import ProbedLog, Reader, as_events, read_or_fault
 from .shards import DaskShards
 
 SAMPLE_USERS, SAMPLE_EVENTS = 500_000, 3_000_000  # the most that this process holds
@@ -72,10 +72,10 @@ def encode_on_cluster(
     kinds = None if census.kinds is None else factorize_kinds(census.kinds)[0]
 
     sample = Sample.of(census.activity)
-    own = as_events(pd.concat(pieces.total(sample.rows_of)), kinds)
+    own = as_events(pd.concat(pieces.total(sample.rows_of)))
     own.items, own.item_codes = items, items.lookup(own.items.labels)[own.item_codes]
     if kinds is not None and own.kinds is not None:
-        own.kinds, own.kind_codes = kinds, kinds.lookup(own.kinds.labels)[own.kind_codes]
+        own.kinds, own.kind_codes = kinds, find_kinds(kinds, own.kinds.labels)[own.kind_codes]
     schema, data = encode_training(own, user_features, item_features, forms, scale)
 
     if not (n_others := log.n_events - sample.n_events):
@@ -104,7 +104,7 @@ def _coded(
     coded = {"item": items.lookup(rows["item"])}
     if kinds is not None:
         positions, spellings = rows["kind"].factorize()
-        coded["kind"] = kinds.lookup(respelled(np.asarray(spellings), kinds))[positions]
+        coded["kind"] = find_kinds(kinds, np.asarray(spellings))[positions]
     return rows.drop(columns="user").assign(**coded)
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .arrays import Codes, Doubles
+from .arrays import Array, Codes, Doubles
 from .checks import ColumnLike, as_cells
 from .columns import Frame, event_columns, is_frame
 from .events import Events, Selection, SparseMatrix, occurring, stored_entries
@@ -194,6 +194,13 @@ def factorize_kinds(cells: ColumnLike) -> tuple[IdIndex, Codes]:
     names = np.where(pd.Index(folded).duplicated(keep=False), folded, kinds.labels)
     merged, merged_codes = IdIndex.factorize(names, "kind of event")
     return merged, merged_codes[codes]
+
+
+def find_kinds(known: IdIndex, labels: Array) -> Codes:
+    """The code of each label among the known kinds, in whatever case, or -1."""
+    spellings = {str(kind).casefold(): kind for kind in known.labels}
+    respelled = [spellings.get(str(label).casefold(), label) for label in labels]
+    return known.lookup(np.array(respelled, object), "kind of event")
 
 
 InteractionsLike = Interactions | Ratings | Frame | SparseMatrix

@@ -12,7 +12,7 @@ from .contract import Pairs
 from .event_log import EventLog
 from .events import SparseMatrix
 from .ids import IdIndex, as_ids
-from .interactions import Interactions
+from .interactions import Interactions, find_kinds
 from .records import Record, stored
 from .rows import ITEM, SIDE_NAMES, SIDES, USER, Rows
 from .scale import Scale
@@ -165,7 +165,7 @@ class Schema(Record, saved_as="schema"):
         return log if items.all() else log.keep(log.indices > 0)
 
     def _kind_codes(self, known: IdIndex, given: IdIndex) -> Codes:
-        codes = known.lookup(given.labels, "kind of event") + np.int32(1)
+        codes = find_kinds(known, given.labels) + np.int32(1)
         if not codes.all():
             raise ValueError(
                 f"the model knows the kinds of event {known.labels.tolist()[:20]}, "
