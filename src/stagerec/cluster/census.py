@@ -13,7 +13,7 @@ MEASURED_RATINGS = 500_000  # that give the scale its mean and its spread
 
 @dataclass(frozen=True)
 class Census:
-    """Of some rows. Its size is bounded, but for the items.
+    """A summary of some rows of the log. Only its list of items grows with them.
 
     Attributes
     ----------
@@ -23,6 +23,10 @@ class Census:
         The number of events of the users with the least hashes, by ascending hash.
     rated : data frame
         Ratings and any weights, by row number: a sample, a lowest and a highest.
+    has_weight : bool
+        False if every row has a weight of zero.
+    most_users : int
+        The length to which `activity` is cut.
     """
 
     items: pd.Series
@@ -80,9 +84,9 @@ def _thinned(rated: pd.DataFrame) -> pd.DataFrame:
     hashes = rated["hash"].to_numpy()
     kept = np.zeros(len(rated), bool)
     kept[np.argpartition(hashes, MEASURED_RATINGS)[:MEASURED_RATINGS]] = True
-    weighed = (
-        rated["ratings"].where(rated["weights"] > 0) if "weights" in rated else rated["ratings"]
-    )
+    weighed = rated["ratings"]
+    if "weights" in rated:
+        weighed = weighed.where(rated["weights"] > 0)
     for extreme in (weighed.min(), weighed.max()):
         if len(rows := np.flatnonzero(weighed == extreme)):
             kept[rows[hashes[rows].argmin()]] = True

@@ -5,14 +5,12 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from ..core.checks import is_dask_frame
 from ..core.names import Column
-from ..core.roles import Choices
+from ..core.roles import LOG_ROLES, Choices
 from ..core.scales import Unrated
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame
     from typing_extensions import TypeIs
-
-_ROLES = ("user", "item", "timestamp", "rating", "kind", "count", "weight")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +39,7 @@ class DaskInteractions:
 
     @property
     def chosen(self) -> Choices:
-        return {role: getattr(self, role) for role in _ROLES}
+        return {role: getattr(self, role) for role in LOG_ROLES}
 
 
 DaskEvents: TypeAlias = "DaskInteractions | DataFrame"

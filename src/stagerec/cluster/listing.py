@@ -1,5 +1,6 @@
 """Lists for all the users of a Dask frame of events, as another such frame."""
 
+import math
 from collections.abc import Callable
 
 import pandas as pd
@@ -24,7 +25,7 @@ def list_on_cluster(histories: DaskInteractions, schema: Schema, lister: Lister)
     item_type = TEXT if labels.dtype.kind == "O" else labels.dtype
     like = no_lists.astype({"user": parsed["user"].dtype, "item": item_type})
     pieces = log.partitions.lazy_map(log.reader.read)
-    shards = pieces.by_user(parsed, -(-log.n_events // SHARD_EVENTS))
+    shards = pieces.by_user(parsed, math.ceil(log.n_events / SHARD_EVENTS))
     return shards.lazy_map(_lists, lister, like).as_frame(like)
 
 

@@ -77,7 +77,7 @@ class Reader:
             own, extra = rows[name], self.probe[name]
             if not len(own):
                 found[role] = extra
-            elif role in _ID_ROLES:  # need no such help, and must keep their type
+            elif role in _ID_ROLES:  # these must keep their type, so the first row is repeated
                 found[role] = own.iloc[np.pad(np.arange(len(own)), (0, len(extra)))]
             else:
                 found[role] = pd.concat([own, extra])
@@ -98,6 +98,8 @@ class Reader:
 
 @dataclass(frozen=True)
 class ProbedLog:
+    """A log whose columns and formats are settled, and whose rows are still to be read."""
+
     partitions: DaskShards[Partition]
     reader: Reader
     n_events: int

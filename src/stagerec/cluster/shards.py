@@ -62,7 +62,8 @@ class DaskShards(RemoteShards[Shard]):
         # As a task of its own, this goes to each worker once. Scattered data would too, but
         # would be lost with the workers that hold it.
         call = delayed(_Call(function, shared), name=f"shared-{uuid4().hex}", traverse=False)
-        (call,), run = persist(call), delayed(operator.call)
+        (call,) = persist(call)
+        run = delayed(operator.call)
         name = getattr(function, "__name__", "map").strip("_<>")
         return DaskShards(
             [run(call, shard, dask_key_name=f"{name}-{uuid4().hex}") for shard in self.shards]
@@ -103,6 +104,8 @@ class _Kept:
 
 @dataclass(frozen=True)
 class _Call:
+    """A function of a shard, with its other arguments, on the task's share of the threads."""
+
     function: Callable[..., object]
     shared: tuple[object, ...]
 

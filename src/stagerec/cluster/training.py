@@ -1,5 +1,6 @@
 """A Dask frame of events becomes a sample of users in this process, and shards of the others."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,7 +83,7 @@ def encode_on_cluster(
         return schema, data, None
     coding = sample, schema.items, kinds
     like = _coded(log.reader.blank(), *coding)
-    shards = pieces.lazy_map(_coded, *coding).by_user(like, -(-n_others // SHARD_EVENTS))
+    shards = pieces.lazy_map(_coded, *coding).by_user(like, math.ceil(n_others / SHARD_EVENTS))
     return schema, data, shards.map(_dataset, len(schema.items), len(kinds or ()), scale)
 
 

@@ -18,17 +18,18 @@ _LIST_ROWS = 1.5  # with so many rows for each id, repeats are no accident
 
 def find_id_column(names: Names, columns: Sequence[ColumnLike]) -> int | None:
     """The column that its name marks as the ids, or an unnamed index, or else None."""
-    usual = id_columns(names)
+    usual = id_columns(names)  # such as "id", "user" or "isbn"
     named = usual + [k for k, name in enumerate(names) if is_id_name(name) and k not in usual]
     distinct = [k for k in named if is_distinct(columns[k])]
-    keys = [k for k in distinct if k in usual and plain(names[k]).endswith("id")]
+    keys = [k for k in distinct if k in usual and plain(names[k]).endswith("id")]  # the surest
     # A database numbers its rows in "id", whatever the table is about.
     if any(plain(names[k]) == "id" and are_row_numbers(columns[k]) for k in keys):
         keys += [k for k in distinct if k not in keys and is_id_name(names[k])]
     has_index = is_unnamed(names[0])
     if has_index and not are_row_numbers(columns[0]) and not distinct:
         return 0
-    matches = keys or [k for k in distinct if k in usual][:1] or usual[:1] or distinct or named[:1]
+    usual_and_distinct = [k for k in distinct if k in usual]
+    matches = keys or usual_and_distinct[:1] or usual[:1] or distinct or named[:1]
     if matches and (has_index or usual or matches[0] == 0 or not is_distinct(columns[0])):
         return only_match(names, "id", [0] if 0 in matches and not keys else matches)
     if distinct:  # beside a first column that would do as well
@@ -74,19 +75,20 @@ def one_row_for_each_id(
 
 
 def _varies(cells: Cells, codes: ColumnLike, n_ids: int) -> bool:
+    """Whether some id has different cells in its rows."""
     if cells.dtype == object:  # whose cells may be lists
         cells = np.array([str(cell) for cell in cells], object)
     return n_distinct(codes, cells) > n_ids
 
 
 def _holds_levels(name: str, cells: Cells, n_ids: int) -> bool:
+    """Whether a column has one level to a cell: text, or whole numbers that stand for levels."""
     if any(isinstance(cell, list | np.ndarray) for cell in cells[:100]):
         return False
     distinct = factorize(cells)[1]
     numbers = parse_numbers(distinct[~find_gaps(distinct)])
     if np.isnan(numbers).any():
         return cells.dtype.kind == "O"
-    coded = (
-        is_id_name(name) or _LEVEL_NAME.search(plain(name)) or len(cells) >= _LIST_ROWS * n_ids > 3
-    )
-    return bool(coded) and not (numbers % 1).any()
+    named_as_codes = is_id_name(name) or bool(_LEVEL_NAME.search(plain(name)))
+    repeats_on_purpose = n_ids > 2 and len(cells) >= _LIST_ROWS * n_ids
+    return (named_as_codes or repeats_on_purpose) and not (numbers % 1).any()

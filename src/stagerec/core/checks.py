@@ -83,6 +83,7 @@ def as_scale(scale: Iterable[float]) -> tuple[float, float]:
 
 
 def is_dask_frame(table: object) -> bool:
+    """This does not import Dask, which whoever has such a frame has done."""
     return isinstance(table, getattr(sys.modules.get("dask.dataframe"), "DataFrame", ()))
 
 

@@ -20,6 +20,7 @@ from .shards import RemoteShards
 from .tables import Table
 
 SERVING = ("n_jobs", "lists")  # parameters that leave a learner's own part as it is
+DENSE_COUNT = 50  # ratings, over the number of users and items together
 View = Literal["ratings", "times", "item features", "user features", "item content", "user content"]
 AnyPart = TypeVar("AnyPart", bound=Part)
 Learned = TypeVar("Learned", bound=Part, covariant=True)
@@ -65,6 +66,8 @@ class FitContext:
     users : dict from part to Table
         The states of the users in `data`. A learner that finds better ones than `encode_users`
         would, as a sampler does, puts them here.
+    results : dict
+        What `once` has computed.
     n_withheld : int
         The events that a fold lacks.
     n_bytes : float
@@ -88,8 +91,8 @@ class FitContext:
 
     @property
     def is_dense(self) -> bool:
-        """Whether users and items have 50 ratings or more on average."""
-        return self.data.n_ratings + self.n_withheld >= 50 * sum(self.data.shape)
+        """Whether there are `DENSE_COUNT` ratings for each user and item, in a fold as in all."""
+        return self.data.n_ratings + self.n_withheld >= DENSE_COUNT * sum(self.data.shape)
 
     def for_fold(self, data: Dataset) -> "FitContext":
         """A context that shares nothing learned with this one."""

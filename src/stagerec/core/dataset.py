@@ -44,13 +44,12 @@ class Histories(Batch):
 
     def take(self, rows: Positions) -> "Histories":
         events = self.events.take(rows)
-        features, content = self.features[rows], self.content and self.content.take(rows)
         return replace(
             self,
             codes=self.codes[rows],
             ratings=events.ratings,
-            features=features,
-            content=content,
+            features=self.features[rows],
+            content=None if self.content is None else self.content.take(rows),
             events=events,
         )
 

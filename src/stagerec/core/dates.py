@@ -75,7 +75,7 @@ def _texts(cells: Cells) -> pa.Array:
 
 
 def _parse_block(texts: pa.Array, read_day: Callable[[str], float]) -> Doubles:
-    for zone in (None, "UTC"):
+    for zone in (None, "UTC"):  # ISO times, without or with offsets, which Arrow reads itself
         with suppress(pa.ArrowInvalid):
             texts[:1].cast(pa.timestamp("us", zone))  # Arrow is slow to fail on many
             moments = texts.cast(pa.timestamp("us", zone))
@@ -118,7 +118,7 @@ def _unambiguous(text: str, dayfirst: bool) -> str:
         first, second, year = date["first"], date["second"], date["year"]
         day, month = (first, second) if dayfirst else (second, first)
         if len(year) == 2:
-            year = ("19" if year > "68" else "20") + year
+            year = ("19" if year > "68" else "20") + year  # as strptime reads %y
         iso = f"{year}-{month:0>2}-{day:0>2}{text[date.end('year') :]}"
         return iso if int(month) <= 12 else ""
     return text if _YEAR_FIRST.match(text) or _MONTH_NAME.match(text[:50]) else ""

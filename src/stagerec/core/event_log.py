@@ -91,7 +91,8 @@ class EventLog(Rows, saved_as="event-log"):
         picks = Rows(log.indptr, log.indices, quantities, log.n_columns, None, log.times).keep(last)
         # Where a pair has earlier events, `keep` has made new arrays, which may be added to.
         if len(earlier := np.flatnonzero(~last)):
-            np.add.at(picks.values, earlier - np.arange(len(earlier)), quantities[earlier])
+            pairs = earlier - np.arange(len(earlier))  # the pairs that end before each
+            np.add.at(picks.values, pairs, quantities[earlier])
         return picks
 
     def without_ratings(self, dropped: Mask) -> Self:

@@ -1,7 +1,10 @@
 """What ratings and interactions share: rows that join a user to an item."""
 
 import copy
-from typing import ClassVar, Self
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,10 +17,11 @@ from .ids import IdIndex
 from .numbers import as_numbers
 from .threads import run
 
-FEW_ROWS = 10_000  # which take less time than starting a thread
+_FEW_ROWS = 10_000  # which take less time than starting a thread
 MAX_ROWS = 2**31 - 1
 Selection = ArrayLike | slice
 SparseMatrix = sparse.sparray | sparse.spmatrix
+Result = TypeVar("Result")
 
 
 class Events:
@@ -84,11 +88,13 @@ class Events:
         return len(self.items)
 
     def other_columns(self) -> dict[str, NDArray[np.generic] | None]:
+        """What `to_frame` has besides the ids, with None for a column that these rows lack."""
         raise NotImplementedError
 
     def equal_columns(
         self, required: dict[str, ColumnLike], **optional: ColumnLike | None
     ) -> dict[str, Cells]:
+        """The columns that were given, if they have equally many rows, and not too many."""
         given = required | {what: cells for what, cells in optional.items() if cells is not None}
         columns = {what: as_cells(cells, what) for what, cells in given.items()}
         lengths = {what: len(cells) for what, cells in columns.items()}
@@ -103,10 +109,7 @@ class Events:
 
     def set_ids(self, users: Cells, items: Cells) -> None:
         sides = [(users, "user id"), (items, "item id")]
-        if len(users) > FEW_ROWS:
-            coded = run(lambda side: IdIndex.factorize(*side), sides)
-        else:
-            coded = [IdIndex.factorize(*side) for side in sides]
+        coded = side_by_side([partial(IdIndex.factorize, *side) for side in sides], len(users))
         (self.users, self.user_codes), (self.items, self.item_codes) = coded
 
     def set_scale(self, scale: tuple[float, float] | None, ratings: Doubles | None) -> None:
@@ -132,6 +135,11 @@ class Events:
         for name in self.row_arrays:
             if (column := getattr(self, name)) is not None:
                 setattr(self, name, column[index])
+
+
+def side_by_side(steps: Sequence[Callable[[], Result]], n_rows: int) -> list[Result]:
+    """The results of independent steps, on the current threads unless the rows are few."""
+    return run(operator.call, steps) if n_rows > _FEW_ROWS else [step() for step in steps]
 
 
 def as_row_index(rows: Selection) -> slice | NDArray[np.intp]:

@@ -20,7 +20,7 @@ _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
 _PLAIN_TEXT = "[!-~]([ -~]*[!-~])?"  # which is canonical, unless it is an integer
 _TEXT = pd.StringDtype("pyarrow")
 _FLOATS = (float, np.floating)
-_BLOCK = 1 << 22
+_BLOCK = 1 << 22  # ids that are looked up at a time, which bounds the scratch
 _FEW_IDS = 100  # for which a Python loop is quicker than a call to pandas
 
 
@@ -55,7 +55,7 @@ def _distinct(ids: Cells, what: str) -> tuple[NDArray[np.signedinteger], Array, 
     keys = labels.astype(object)
     for k in _not_plain(labels):
         keys[k] = canonical(labels[k])
-        if fault := "is missing" if keys[k] == "" else _fault(labels[k]):
+        if fault := _fault(labels[k], keys[k]):
             raise RowError(int((positions == k).argmax()), f"the {what} {fault}")
     return positions, labels, keys
 
@@ -69,8 +69,11 @@ def _not_plain(labels: Array) -> Iterable[int]:
     return map(int, np.flatnonzero(~plain.to_numpy(bool)))
 
 
-def _fault(label: object) -> str | None:
-    bits = 24 if isinstance(label, np.float32) else 53
+def _fault(label: object, key: int | str) -> str | None:
+    """Why a label, whose canonical form is `key`, is no id."""
+    if key == "":
+        return "is missing"
+    bits = 24 if isinstance(label, np.float32) else 53  # of the significand
     if isinstance(label, _FLOATS) and abs(float(label)) > 2**bits:
         return f"{label} is a float too large to be exact; pass ids as integers or text"
     return f"{label} is not a single id" if isinstance(label, tuple) else None

@@ -169,6 +169,7 @@ class Interactions(Events):
         return taken
 
     def check_levels(self, ratings: Doubles) -> None:
+        """Refuse what looks like a code for "not rated". A part of a log cannot tell."""
         check_ratings(ratings, allow_counts=True)
 
     def _forget_empty_ratings(self) -> None:

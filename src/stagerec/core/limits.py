@@ -31,9 +31,8 @@ def dask_worker() -> "Worker | None":
 
 def usable_cores() -> int:
     """This call's share of the cores, but under `ulimit -v` no more than half its room holds."""
-    return min(
-        [_shared_cores(), *(max(room // (2 * _THREAD_BYTES), 1) for room in _process_room())]
-    )
+    affordable = [max(room // (2 * _THREAD_BYTES), 1) for room in _process_room()]
+    return min([_shared_cores(), *affordable])
 
 
 def _shared_cores() -> int:

@@ -89,7 +89,7 @@ def as_numbers(values: ColumnLike, what: str, gap: float | None = None) -> NDArr
         numbers[gaps] = gap
         invalid &= ~gaps
     refuse_rows(invalid, f"the {what} {{}} is not a finite number", cells)
-    if cells.dtype.kind == "O":
+    if cells.dtype.kind == "O":  # 1,234 was read as thousands, but may have a decimal comma
         unsure = abs(numbers) >= 1000
         unsure[unsure] = [bool(re.fullmatch(r"[^,.]*,\d{3}\s*", str(x))) for x in cells[unsure]]
         cause = f"the {what} {{}} is ambiguous; write decimals with a point and thousands plainly"

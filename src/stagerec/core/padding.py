@@ -1,5 +1,7 @@
 """Tables laid out for kernels that read whole vectors."""
 
+import math
+
 import numpy as np
 
 from .arrays import Doubles, Floats
@@ -15,7 +17,8 @@ def aligned_zeros(n_rows: int, width: int) -> Floats:
 
 
 def whole_vectors(width: int) -> int:
-    return -(-width // WIDEST) * WIDEST
+    """The width, rounded up to a multiple of the widest vector."""
+    return math.ceil(width / WIDEST) * WIDEST
 
 
 def padded(table: Floats | Doubles, spare: int = 0) -> Floats:

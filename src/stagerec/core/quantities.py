@@ -60,6 +60,7 @@ def as_counts(values: ColumnLike) -> Doubles:
     pairs = zip(distinct, map(split_quantity, distinct), strict=True)
     bare = np.array([*(cell if unit else digits for cell, (digits, unit) in pairs), None], object)
     pointed = np.array([isinstance(cell, str) and "." in cell for cell in bare])
+    # Beside whole numbers, 1.500 may be fifteen hundred.
     if not pointed[:-1].all() and all(map(_POINT_THOUSANDS.fullmatch, bare[pointed])):
         cause = "the count {} is ambiguous; write thousands plainly"
         refuse_rows(pointed[positions], cause, cells)

@@ -1,7 +1,6 @@
 """The validated table of ratings that every model is fitted on."""
 
 import logging
-import operator
 from typing import Literal, Self, TypeVar
 
 import numpy as np
@@ -11,11 +10,10 @@ from scipy import sparse
 
 from .checks import Cells, ColumnLike, NoRatingsError, RowError, refuse_rows, taken_from
 from .columns import Frame, event_columns, is_frame
-from .events import FEW_ROWS, Events, Selection, SparseMatrix, as_row_index, stored_entries
+from .events import Events, Selection, SparseMatrix, as_row_index, side_by_side, stored_entries
 from .names import Column
 from .numbers import as_numbers, find_gaps, parse_numbers
 from .scales import Unrated, check_ratings, find_unrated
-from .threads import run
 from .times import as_optional_timestamps, as_timestamps
 
 Duplicates = Literal["latest", "mean", "error"]
@@ -91,11 +89,9 @@ class Ratings(Events):
         self, given: dict[str, Cells], scale: tuple[float, float] | None, duplicates: Duplicates
     ) -> None:
         self.set_ids(given["user"], given["item"])
-        # Side by side in a reader. Otherwise in turn, so that the scratch adds nothing to the peak.
+        # Without threads the search comes first, so that its scratch adds nothing to the peak.
         steps = [self._repeated_rows, lambda: self._set_numbers(given, scale)]
-        repeated, _ = (
-            run(operator.call, steps) if len(self) > FEW_ROWS else map(operator.call, steps)
-        )
+        repeated, _ = side_by_side(steps, len(self))
         self.n_duplicates = 0
         if repeated is not None and len(repeated):
             self._merge(repeated, duplicates)
@@ -162,6 +158,7 @@ class Ratings(Events):
         return {"rating": self.values, "timestamp": self.timestamps, "weight": self.weights}
 
     def _pair_keys(self, rows: slice | NDArray[np.intp] = slice(None)) -> NDArray[np.integer]:
+        """A number for each row's pair, in as few bytes as will do."""
         small = self.n_users * self.n_items < 2**31
         keys: NDArray[np.integer] = self.user_codes[rows].astype(np.int32 if small else np.int64)
         keys *= self.n_items
@@ -169,6 +166,7 @@ class Ratings(Events):
         return keys
 
     def _repeated_rows(self) -> NDArray[np.intp]:
+        """All the rows of the pairs that have several."""
         keys = self._pair_keys()
         if (keys[1:] > keys[:-1]).all():  # files are often sorted already
             return np.empty(0, np.intp)
@@ -202,7 +200,7 @@ class Ratings(Events):
 
 
 Split = tuple[Ratings, Ratings]
-Divided = TypeVar("Divided", bound=Events)
+AnyEvents = TypeVar("AnyEvents", bound=Events)
 RatingsLike = Events | Frame | SparseMatrix
 
 
@@ -251,7 +249,7 @@ def _rated_rows(cells: Cells, unrated: Unrated) -> NDArray[np.intp]:
     return rows
 
 
-def split_rows(ratings: Divided, tested: NDArray[np.bool_]) -> tuple[Divided, Divided]:
+def split_rows(ratings: AnyEvents, tested: NDArray[np.bool_]) -> tuple[AnyEvents, AnyEvents]:
     """Return (train, test) for a mask of the test rows."""
     if tested.all() or not tested.any():
         raise ValueError(f"this split of {ratings} leaves one part empty")

@@ -23,7 +23,8 @@ from .names import (
 )
 from .numbers import is_blank
 
-Choices = Mapping[str, Column]
+Choices = Mapping[str, Column]  # the user's option for each role that the caller wants
+LOG_ROLES = ("user", "item", "timestamp", "rating", "kind", "count", "weight")
 _FEW_ROWS = 20  # in so few, any column may have a different value in each row
 
 
@@ -134,6 +135,7 @@ class _Search:
             del self.found[role]
 
     def _items(self) -> list[int]:
+        """The columns that may hold the items: by name "item", a kind of item, any id, a title."""
         names = self.free_names
         item_ids, items, known_ids, titles = usual_tiers(names, "item")
         if item_ids or items:
@@ -153,12 +155,14 @@ class _Search:
         return n_distinct(*(self.columns[k] for k in positions))
 
     def _determines(self, first: int, second: int) -> bool:
+        """Whether rows that agree in the first column agree in the second."""
         return self._count(first, second) == self._count(first)
 
     def _is_finer(self, first: int, second: int) -> bool:
         return self._count(first) > self._count(second) and self._determines(first, second)
 
     def _numbers_rows(self, k: int) -> bool:
+        """Whether a column is the key of the rows, such as a review's id."""
         return self._count(k) == self.n_rows > _FEW_ROWS
 
     def _describes_item(self, k: int) -> bool:

@@ -45,7 +45,8 @@ class Scale(Record, saved_as="scale"):
         liked = liked_rating(values, ends)
         unit = max(abs(values[0]), abs(values[-1])) or 1.0  # squares of huge ratings would overflow
         values /= unit  # in place, here and below: this is our own copy, and may be large
-        mean, varies = np.average(values, weights=weights), values[0] < values[-1]
+        varies = values[0] < values[-1]
+        mean = np.average(values, weights=weights)
         values -= mean
         variance = np.average(np.square(values, out=values), weights=weights)
         spread = np.sqrt(variance) if varies else 1.0
@@ -83,7 +84,7 @@ class Scale(Record, saved_as="scale"):
 
 
 def _weight_unit(weights: Doubles) -> float:
-    """The unit in which weights add up to the effective number of ratings (Kish).
+    """sum(w^2) / sum(w), the unit in which weights add up to Kish's effective sample size.
 
     The heaviest 1% are first cut down, or a few of them would discount all other ratings.
     """

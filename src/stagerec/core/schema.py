@@ -18,6 +18,7 @@ from .rows import ITEM, SIDE_NAMES, SIDES, USER, Rows
 from .scale import Scale
 from .times import as_optional_timestamps
 
+_MAX_COUNT = 1e30  # so that counts and their sums stay finite in float32
 Features = Frame | pd.Series | SparseMatrix  # a table of attributes, as users give it
 
 
@@ -156,7 +157,7 @@ class Schema(Record, saved_as="schema"):
         if events.timestamps is not None:
             carried["times"] = events.timestamps
         if events.counts is not None:
-            carried["quantities"] = as_floats(np.clip(events.counts, -1e30, 1e30))
+            carried["quantities"] = as_floats(np.clip(events.counts, -_MAX_COUNT, _MAX_COUNT))
         if self.kinds is not None and events.kinds is not None:
             carried["kinds"] = self._kind_codes(self.kinds, events.kinds)[events.kind_codes]
         items = self.encode(ITEM, events.items.labels)[events.item_codes]

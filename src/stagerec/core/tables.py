@@ -9,7 +9,7 @@ import numpy as np
 from .arrays import Array, Positions
 from .rows import Rows
 
-Column = TypeVar("Column", bound=Array | Rows)
+AnyColumn = TypeVar("AnyColumn", bound=Array | Rows)
 _ENTRIES_PER_SPLICE = 1000  # moving this many one by one costs about as much as a slice
 
 
@@ -54,25 +54,25 @@ class Table:
         return Table(**{k: placed(old, codes, fresh.columns[k]) for k, old in self.columns.items()})
 
 
-def take_rows(column: Column, rows: Positions) -> Column:
-    taken: Column = column.take(rows) if isinstance(column, Rows) else column[rows]  # type: ignore[assignment]
+def take_rows(column: AnyColumn, rows: Positions) -> AnyColumn:
+    taken: AnyColumn = column.take(rows) if isinstance(column, Rows) else column[rows]  # type: ignore[assignment]
     return taken
 
 
-def grown(column: Column, size: int) -> Column:
+def grown(column: AnyColumn, size: int) -> AnyColumn:
     """A column of `size` rows, in which the added ones are copies of row 0."""
     if len(column) == size:
         return column
-    if isinstance(column, Rows) and not column.counts[0]:
+    if isinstance(column, Rows) and not column.counts[0]:  # empty rows need no copy of the entries
         return replace(column, indptr=column.indptr.take(np.arange(size + 1), mode="clip"))
     source = np.arange(size)
     source[len(column) :] = 0
     return take_rows(column, source)
 
 
-def placed(column: Column, codes: Positions, fresh: Column) -> Column:
+def placed(column: AnyColumn, codes: Positions, fresh: AnyColumn) -> AnyColumn:
     """A copy of a column with `fresh` in the rows `codes`."""
-    if len(codes) == len(column) and (codes[1:] > codes[:-1]).all():
+    if len(codes) == len(column) and (codes[1:] > codes[:-1]).all():  # all rows, in order
         return fresh
     if isinstance(column, Rows):
         if len(codes) * _ENTRIES_PER_SPLICE < len(column.indices):
@@ -85,7 +85,7 @@ def placed(column: Column, codes: Positions, fresh: Column) -> Column:
     return copy
 
 
-def blanked(column: Column, codes: Positions) -> Column:
+def blanked(column: AnyColumn, codes: Positions) -> AnyColumn:
     """A copy of a column in which the rows `codes` are copies of row 0."""
     codes = np.unique(codes)
     return placed(column, codes, take_rows(column, np.zeros_like(codes)))

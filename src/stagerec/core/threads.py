@@ -46,7 +46,9 @@ class _Jobs:
 
 @dataclass
 class _Team:
-    most: int = 1  # threads
+    """The threads that the current call may use."""
+
+    most: int = 1
     pool: ThreadPoolExecutor | None = None
     stop: _Stop = field(default_factory=_Stop)
     jobs: _Jobs | None = None

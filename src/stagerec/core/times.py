@@ -1,5 +1,6 @@
 """Timestamps, as seconds since 1970 in UTC."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -30,11 +31,10 @@ def as_timestamps(values: ColumnLike, dayfirst: bool | None = None) -> Doubles:
 def as_optional_timestamps(values: ColumnLike, dayfirst: bool | None = None) -> Doubles:
     """The same, where a gap is an unknown time and becomes NaN."""
     cells = as_cells(values, "timestamp")
-    from_dates = partial(_from_dates, dayfirst=dayfirst)
-    # Either would be slow on a long column of the other kind.
-    first, second = (
-        (from_dates, _from_numbers) if holds_words(cells) else (_from_numbers, from_dates)
-    )
+    first: Callable[[Cells], Doubles] = _from_numbers
+    second: Callable[[Cells], Doubles] = partial(_from_dates, dayfirst=dayfirst)
+    if holds_words(cells):  # either would be slow on a long column of the other kind
+        first, second = second, first
     seconds = first(cells)
     if (unread := np.isnan(seconds)).any():
         unread[unread] = ~find_gaps(cells[unread])

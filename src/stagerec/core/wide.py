@@ -13,7 +13,7 @@ from .names import Names, chosen_columns, is_id_name, is_unnamed, plain, usual_c
 from .numbers import as_numbers, holds_words, is_blank, parse_numbers
 from .roles import Choices, only_match
 
-_LEAST_TIME = 10_000
+_LEAST_TIME = 10_000  # smaller numbers are ratings
 SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
 
 

@@ -9,6 +9,10 @@ _RANK = len(GENRES)
 _BLOCK = 1 << 20
 _NICHE, _MIN_NICHES = 100, 50  # the items in a niche, and the fewest niches that a catalogue has
 _START, _YEAR = 1.6e9, 365 * 86_400
+_SESSION_EVENTS, _SESSION_SECONDS = 8, 600
+_EVENTS_PER_NICHE = 25  # of a user, beyond the two niches that everyone has
+_NICHE_SHARE, _SEQUEL_SHARE = 0.7, 0.5  # of all picks, and of every second one
+_FAVOURITE_ODDS = 5  # how many times likelier an item of the user's genre is picked
 
 
 class Population:
@@ -30,6 +34,7 @@ class Population:
 def rating_counts(
     activity: NDArray[np.float64], n_items: int, n_ratings: int, rng: np.random.Generator
 ) -> NDArray[np.int64]:
+    """Each user's share of the ratings: at most one of each item, and one or more if all can."""
     counts = np.full(len(activity), int(n_ratings >= len(activity)))
     while left := n_ratings - counts.sum():
         chance = activity * (counts < n_items)
@@ -61,14 +66,14 @@ def browse(
 
     if items.has_niches:
         # A user's niches are those of their first picks, and a session's mood chooses among them.
-        n_niches = np.repeat(np.minimum(2 + counts // 25, counts), counts)
+        n_niches = np.repeat(np.minimum(2 + counts // _EVENTS_PER_NICHE, counts), counts)
         anchors = rows - n_before + (ndtr(moods[order]) * n_niches).astype(int) % n_niches
-        dwells = np.flatnonzero(rng.random(len(u)) < 0.7)
+        dwells = np.flatnonzero(rng.random(len(u)) < _NICHE_SHARE)
         nearby = _from_same_niche(i[anchors[dwells]], items, rng)
         is_new = _are_first(u[dwells] * n_items + nearby)
         i[dwells[is_new]] = nearby[is_new]
 
-    follows = (n_before % 2 == 1) & (rng.random(len(u)) < 0.5)
+    follows = (n_before % 2 == 1) & (rng.random(len(u)) < _SEQUEL_SHARE)
     i[follows] = items.shelf[(items.places[i[rows[follows] - 1]] + 1) % n_items]  # the sequel
     is_first = _are_first(u * n_items + i)
     returns = (n_before > 0) & (rng.random(len(u)) < repeats)
@@ -113,7 +118,7 @@ def pick_items(
         picks, genres = np.empty_like(rows), users.genre[block[rows]]
         for genre in range(_RANK):
             if len(fans := np.flatnonzero(genres == genre)):
-                chance = popularity * (1 + 4 * (items.genre == genre).view(np.int8))
+                chance = popularity * np.where(items.genre == genre, _FAVOURITE_ODDS, 1)
                 picks[fans] = _draw(chance, len(fans), rng)
         keys = np.sort(np.append(keys, rows * n_items + picks), kind="stable")
         keys = keys[np.diff(keys, prepend=-1) > 0]
@@ -144,9 +149,10 @@ def _draw(chance: NDArray[np.float64], n: int, rng: np.random.Generator) -> NDAr
 def sessions(
     users: NDArray[np.intp], rng: np.random.Generator
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The time and the mood of each rating; a user's rows are adjacent and about 8 a session."""
+    """The time and the mood of each event, given that a user's rows are adjacent."""
     _, first, counts = np.unique(users, return_index=True, return_counts=True)
-    session = np.repeat(first, counts) + rng.integers(np.repeat(counts // 8 + 1, counts))
+    n_sessions = counts // _SESSION_EVENTS + 1
+    session = np.repeat(first, counts) + rng.integers(np.repeat(n_sessions, counts))
     starts = rng.uniform(_START, _START + 3 * _YEAR, len(users))
     moods = rng.standard_normal(len(users))
-    return starts[session] + rng.uniform(0, 600, len(users)), moods[session]
+    return starts[session] + rng.uniform(0, _SESSION_SECONDS, len(users)), moods[session]

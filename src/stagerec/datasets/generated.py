@@ -67,13 +67,14 @@ def make_ratings(
         rows = slice(ends[block[0]] - counts[block[0]], ends[block[-1]])
         u, i = pick_items(block, counts[block], users, items, rng)
         seconds, mood = sessions(u, rng)
+        # These weights give the score a spread of about 1, and the scale is 4 such units wide.
         score = 0.4 * users.bias[u] + 0.45 * items.bias[i] + 0.2 * mood
         score += 0.2 * np.einsum("nk,nk->n", users.taste[u], items.taste[i])
         score += 0.55 * users.noise[u] * items.noise[i] ** 0.5 * rng.standard_normal(len(u))
         user_ids[rows], item_ids[rows], values[rows] = u, i, 0.6 + score / 4
         if times is not None:
             times[rows] = seconds
-    ratings = Ratings(user_ids, item_ids, values, times)
+    ratings = Ratings(user_ids, item_ids, values, times)  # so far as shares of the scale
     rated = ratings.values  # scaled in place, since there may be 100 million
     rated *= (high - low) / (step or 1)
     if step is not None:
@@ -127,7 +128,8 @@ def make_interactions(
     times, is_bought, n_kept = np.empty(n_events, np.uint32), np.empty(n_events, np.int8), 0
     for block in blocks(counts):
         u, i, seconds = browse(block, counts[block], users, items, repeats, rng)
-        rows = slice(n_kept, n_kept := n_kept + len(u))
+        rows = slice(n_kept, n_kept + len(u))
+        n_kept += len(u)
         user_ids[rows], item_ids[rows], times[rows] = u, i, seconds
         to_taste = users.genre[u] == items.genre[i]
         is_bought[rows] = rng.random(len(u)) < np.where(to_taste, 0.5, 0.1)

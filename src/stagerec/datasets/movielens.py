@@ -36,7 +36,7 @@ _COLUMNS = {
 _LATIN_1 = ("ml-100k", "ml-1m")
 
 
-class Dataset(NamedTuple):
+class MovieLens(NamedTuple):
     """Ratings with the feature tables that `fit` takes."""
 
     ratings: Ratings
@@ -44,7 +44,7 @@ class Dataset(NamedTuple):
     item_features: pd.DataFrame
 
 
-def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None = None) -> Dataset:
+def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None = None) -> MovieLens:
     """Download, verify and read a MovieLens data set (Harper and Konstan, GroupLens).
 
     GroupLens's terms of use apply; they are in the README of each archive.
@@ -57,7 +57,7 @@ def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None =
 
     Returns
     -------
-    Dataset
+    MovieLens
         ``(ratings, user_features, item_features)``. Only the first two sets describe users.
     """
     if name not in HASHES:
@@ -76,7 +76,7 @@ def load_movielens(name: str = "ml-100k", *, cache: str | PathLike[str] | None =
     items["year"] = items["title"].str.extract(r"\((\d{4})\)[^(]*$")[0].astype(float)
     ratings = read_ratings(unpacked[files[0]])
     user_features = users[0].rename_axis("user") if users else None
-    return Dataset(ratings, user_features, items.rename_axis("item"))
+    return MovieLens(ratings, user_features, items.rename_axis("item"))
 
 
 def _named_features(path: Path) -> pd.DataFrame:

@@ -28,17 +28,20 @@ class Forms(NamedTuple):
     content: bool = False
 
 
+DENSE_ONLY = Forms()
+
+
 def encode_training(
     events: Interactions,
     user_features: Features | None = None,
     item_features: Features | None = None,
-    forms: Forms = Forms(),  # noqa: B008
+    forms: Forms = DENSE_ONLY,
     scale: Scale | None = None,
 ) -> tuple[Schema, Dataset]:
     """Learn the schema of these data, and code them with it. A sample brings its log's `scale`."""
-    user_encoder, user_wide = _learn_encoders(user_features, events.users, USER, forms)
-    item_encoder, item_wide = _learn_encoders(item_features, events.items, ITEM, forms)
-    encoders = user_encoder, item_encoder, user_wide, item_wide
+    user_dense, user_content = _learn_encoders(user_features, events.users, USER, forms)
+    item_dense, item_content = _learn_encoders(item_features, events.items, ITEM, forms)
+    encoders = user_dense, item_dense, user_content, item_content
     scale = scale or measure_scale(events)
     schema = Schema(events.users, events.items, scale, events.kinds, *encoders)
     sides = []
@@ -77,15 +80,16 @@ def with_features(
     schema: Schema, side: int, features: Floats, content: Rows | None, table: Features | None
 ) -> tuple[Schema, Described]:
     """Add a table, or None, to one side's features. An id that they lacked counts as changed."""
-    n_before, encoders = len(features), (schema.encoder(side), schema.content_encoder(side))
+    n_before = len(features)
+    encoder, content_encoder = schema.encoder(side), schema.content_encoder(side)
     codes, fresh_features, fresh_content = np.zeros(0, np.int32), None, None
     if table is not None:
-        if not any(encoders):
+        if encoder is None and content_encoder is None:
             raise ValueError(f"the model was fitted without {SIDE_NAMES[side]}_features")
-        if encoders[0] is not None:
-            ids, fresh_features = encoders[0].transform(table)
-        if encoders[1] is not None:
-            ids, fresh_content = encoders[1].transform(table)
+        if encoder is not None:
+            ids, fresh_features = encoder.transform(table)
+        if content_encoder is not None:
+            ids, fresh_content = content_encoder.transform(table)
         schema = schema.with_ids(side, ids)
         codes = schema.encode(side, ids.labels)
     features, changed = grown(features, schema.shape[side]), codes >= n_before
@@ -107,14 +111,14 @@ def _learn_encoders(
     # Only content can hold a sparse matrix, so a model that takes both forms gets that one.
     is_dense = forms.dense and not (forms.content and isinstance(table, SparseMatrix))
     dense = FeatureEncoder.learn(table, known) if is_dense else None
-    wide = TfIdfEncoder.learn(table, known) if forms.content else None
+    content = TfIdfEncoder.learn(table, known) if forms.content else None
     # Users and items are often both numbered from 1, so only a name can reveal a mix-up.
-    names = [encoder.id_column for encoder in (dense, wide) if encoder is not None][:1]
+    names = [encoder.id_column for encoder in (dense, content) if encoder is not None][:1]
     other = SIDE_NAMES[opposite(side)]
     if id_columns(names) and usual_columns(names, other):
         message = "the %s features have the id column %r; are they %s features?"
         logging.getLogger("stagerec").warning(message, SIDE_NAMES[side], names[0], other)
-    return dense, wide
+    return dense, content
 
 
 def measure_scale(events: Interactions) -> Scale | None:

@@ -18,7 +18,7 @@ from .tokens import Tokens, learn_tokens
 from .vectors import VectorEncoding, learn_vectors, stacked
 
 LEAST_IDS, MOST_TOKENS = 2, 100_000  # a token that describes one id says nothing of any other
-RARITY = 2.0  # the power of the inverse document frequency
+IDF_POWER = 2.0  # of the inverse document frequency
 LEAST_COORDINATES = 8  # so many columns of fractions are taken for one embedding
 
 
@@ -31,7 +31,7 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
     ----------
     sources : tuple of Tokens, or None
         None for a sparse matrix, whose columns are the tokens and whose row k describes the id k.
-    kept, rarities : ndarray
+    kept, weights : ndarray
         Which of all the sources' tokens are used, and their weights.
     """
 
@@ -40,7 +40,7 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
     id_column: str | None = stored("id_column")
     n_tokens: int = stored("n_tokens")
     kept: Codes = stored("kept")
-    rarities: Floats = stored("rarities")
+    weights: Floats = stored("weights")
 
     @classmethod
     def learn(cls, table: Features, known: IdIndex | None = None) -> Self:
@@ -59,11 +59,9 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
         common = common[counts[common] >= LEAST_IDS]
         if not len(common) and not embeddings:
             logging.getLogger("stagerec").warning("no feature is shared by two ids; none is used")
-        rarities = as_floats((1 + np.log(tokens.shape[0] / counts[common])) ** RARITY)
+        weights = as_floats((1 + np.log(tokens.shape[0] / counts[common])) ** IDF_POWER)
         n_tokens = int(tokens.shape[1])
-        return cls(
-            sources, tuple(embeddings), id_column, n_tokens, as_codes(used[common]), rarities
-        )
+        return cls(sources, tuple(embeddings), id_column, n_tokens, as_codes(used[common]), weights)
 
     @property
     def width(self) -> int:
@@ -87,7 +85,7 @@ class TfIdfEncoder(ContentEncoder, saved_as="tf-idf-encoder"):
             embedded = [
                 sparse.csr_array(embedding.encode(columns)) for embedding in self.embeddings
             ]
-        blocks = [sparse.csr_array(tokens[:, self.kept] * self.rarities), *embedded]
+        blocks = [sparse.csr_array(tokens[:, self.kept] * self.weights), *embedded]
         return ids, Rows.from_matrix(
             unit_rows(sparse.hstack(list(map(unit_rows, blocks)), format="csr"))
         )

@@ -18,10 +18,11 @@ from ..core.numbers import GAPS, parse_number, parse_numbers
 from ..core.quantities import parse_quantities
 from ..core.records import Record, stored
 
-_MIN_COUNT = 5
+_MIN_COUNT = 5  # rows that an output must describe
 _MAX_CODES = 32  # so few distinct whole numbers may stand for categories
-_N_KNOTS = 128
-_N_SAMPLED = 500
+_N_KNOTS = 128  # quantiles, between which scores are interpolated
+_N_SAMPLED = 500  # cells, from which a long column is judged to be text
+_NUMERIC_SHARE = 0.9  # of a column's filled cells; the others are then gaps
 _BETWEEN_LEVELS = re.compile("[|;,]|' '")  # the last is in a printed NumPy array
 _TRUTHS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
@@ -44,9 +45,9 @@ class NumberEncoding(Record, saved_as="number-encoding"):
         numbers = np.sort(numbers)
         rare = len(numbers) - int(np.unique_counts(numbers).counts.max())
         knots = np.unique(np.quantile(numbers, np.linspace(0, 1, _N_KNOTS), method="nearest"))
-        ranks = numbers.searchsorted(knots) + numbers.searchsorted(knots, "right")
+        midranks = (numbers.searchsorted(knots) + numbers.searchsorted(knots, "right")) / 2
         binary = len(np.unique(numbers)) <= 2
-        scores = np.arange(len(ranks), dtype=float) if binary else ndtri(ranks / (2 * len(numbers)))
+        scores = np.arange(len(knots), dtype=float) if binary else ndtri(midranks / len(numbers))
         encoded = np.interp(numbers, knots, scores)
         scores = (scores - encoded.mean()) / (1 if binary else encoded.std())
         return cls(column, dayfirst, unit, knots, scores, [rare] if rare >= _MIN_COUNT else [])
@@ -60,6 +61,7 @@ class NumberEncoding(Record, saved_as="number-encoding"):
         return [self.column]
 
     def first(self, width: int) -> Self:
+        """With at most `width` outputs, of which this kind has one."""
         return self
 
     def may_be_codes(self, numbers: Doubles) -> bool:
@@ -78,18 +80,16 @@ class LevelEncoding(Record, saved_as="level-encoding"):
     """Categories, one or several to a cell, as centred indicators; the most frequent first."""
 
     column: str = stored("column")
-    codes: bool = stored("codes")  # whether the levels are whole numbers
-    flag: bool = stored("flag")  # ticked or left blank, so that a blank is no gap
+    codes: bool = stored("are_codes")  # whether the levels are whole numbers
+    flag: bool = stored("is_flag")  # ticked or left blank, so that a blank is no gap
     levels: list[str] = stored("levels")
-    shares: Doubles = stored("shares")
+    shares: Doubles = stored("shares")  # of the rows that are no gap
     support: list[int] = stored("support")
 
     @classmethod
     def learn(cls, column: str, cells: Array, codes: bool) -> Self:
         positions, level_sets = find_levels(cells, codes)
-        counts: Counter[str] = Counter()
-        for found, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
-            counts.update(dict.fromkeys(found, count))
+        counts = count_levels(positions, level_sets)
         flag = len(counts) == 1
         known = int(_known(level_sets, flag)[positions].sum())
         near_unique = len(counts) > counts.total() / 2
@@ -131,6 +131,14 @@ def find_levels(cells: Array, codes: bool) -> tuple[NDArray[np.intp], list[set[s
     return positions, [set(map(_level, _BETWEEN_LEVELS.split(str(x)))) - GAPS for x in distinct]
 
 
+def count_levels(positions: NDArray[np.intp], level_sets: list[set[str]]) -> Counter[str]:
+    """The rows that have each level, given what `find_levels` found."""
+    counts: Counter[str] = Counter()
+    for levels, count in zip(level_sets, np.bincount(positions).tolist(), strict=True):
+        counts.update(dict.fromkeys(levels, count))
+    return counts
+
+
 def _known(level_sets: list[set[str]], flag: bool) -> Mask:
     return np.array([flag or bool(levels) for levels in level_sets], bool)
 
@@ -154,7 +162,7 @@ def read_numbers(column: str, cells: Array) -> tuple[NumberEncoding, Doubles] | 
     for dayfirst, unit in _readings(cells):
         numbers = _as_numbers(cells, dayfirst, unit)
         numbers = numbers[np.isfinite(numbers)]
-        if len(numbers) > 0.9 * present and numbers.min() < numbers.max():
+        if len(numbers) > _NUMERIC_SHARE * present and numbers.min() < numbers.max():
             return NumberEncoding.learn(column, numbers, dayfirst, unit), numbers
     return None
 

@@ -97,6 +97,7 @@ def _find_ids(columns: Columns, index: str | None, known: IdIndex | None) -> str
     usual = [others[k] for k in id_columns(others)]
     named = [name for name in others if name in usual or is_id_name(name)]
     indexes = [] if index is None or _is_default_index(index, columns[index]) else [index]
+    # Only `set_index` gives an index a name or text; filtering leaves unnamed integers.
     was_set = any(name or columns[name].dtype.kind not in "iu" for name in indexes)
     if was_set:  # then only a column that can replace it is a rival
         named = [name for name in named if is_distinct(columns[name])]

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ..core.arrays import Array, Doubles
 from ..core.records import Record, stored
-from .encodings import NumberEncoding, find_levels, read_numbers, tidy
+from .encodings import NumberEncoding, count_levels, find_levels, read_numbers, tidy
 
 N_RANGES = 8  # that a column of numbers is cut into
 WORDY = 1.5  # words to a level, from which on a column is also read as text
@@ -19,6 +19,8 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]{{2,}}")
 
 
 class Tokens(Record):
+    """One way to read a column as tokens."""
+
     column: str = stored("column")
 
     def encode(self, cells: Array) -> sparse.csr_array:
@@ -48,14 +50,14 @@ class Labels(Tokens, saved_as="label-tokens"):
 
 
 class Ranges(Tokens, saved_as="range-tokens"):
-    """A number or a date, shared between the two nearest of a few marks, so near ones match."""
+    """A number or a date, shared between the two nearest of a few knots, so near ones match."""
 
     numbers: NumberEncoding = stored("numbers")
-    marks: Doubles = stored("marks")
+    knots: Doubles = stored("knots")
 
     def encode(self, cells: Array) -> sparse.csr_array:
         values = self.numbers.parse(cells)
-        shares = [np.interp(values, self.marks, peak) for peak in np.eye(len(self.marks))]
+        shares = [np.interp(values, self.knots, peak) for peak in np.eye(len(self.knots))]
         return sparse.csr_array(np.where(np.isfinite(values), shares, 0).T)
 
 
@@ -65,24 +67,24 @@ def learn_tokens(column: str, cells: Array) -> list[Tokens]:
     found: list[Tokens] = []
     if (read := read_numbers(column, cells)) is not None:
         encoding, numbers = read
-        marks = np.unique(np.quantile(numbers, np.linspace(0, 1, N_RANGES + 1), method="nearest"))
+        knots = np.unique(np.quantile(numbers, np.linspace(0, 1, N_RANGES + 1), method="nearest"))
         if not encoding.may_be_codes(numbers):
-            return [Ranges(column, encoding, marks)]
-        if len(marks) > 2:
-            found.append(Ranges(column, encoding, marks))
+            return [Ranges(column, encoding, knots)]
+        if len(knots) > 2:
+            found.append(Ranges(column, encoding, knots))
     levels = _label_counts(cells, as_words=False)
     if levels.keys() <= {"0", "1"}:  # a flag: only "yes" is a token
         return [Labels(column, False, ("1",))]
     found.append(Labels(column, False, _shared(levels)))
-    if (
-        sum(
-            n * len(_WORD.findall(level.replace("_", "").replace("-", "")))
-            for level, n in levels.items()
-        )
-        > WORDY * levels.total()
-    ):
+    n_words = sum(count * _count_words(level) for level, count in levels.items())
+    if n_words > WORDY * levels.total():
         found.append(Labels(column, True, _shared(_label_counts(cells, as_words=True))))
     return found
+
+
+def _count_words(level: str) -> int:
+    """A tag like "sci-fi" or "new_wave" is one word."""
+    return len(_WORD.findall(level.replace("_", "").replace("-", "")))
 
 
 def _label_sets(cells: Array, as_words: bool) -> tuple[Array, list[set[str]]]:
@@ -93,12 +95,9 @@ def _label_sets(cells: Array, as_words: bool) -> tuple[Array, list[set[str]]]:
 
 
 def _label_counts(cells: Array, as_words: bool) -> Counter[str]:
-    positions, found = _label_sets(cells, as_words)
-    counts: Counter[str] = Counter()
-    for labels, count in zip(found, np.bincount(positions).tolist(), strict=True):
-        counts.update(dict.fromkeys(labels, count))
-    return counts
+    return count_levels(*_label_sets(cells, as_words))
 
 
 def _shared(counts: Counter[str]) -> tuple[str, ...]:
+    """The labels of more than one row."""
     return tuple(sorted(label for label, count in counts.items() if count > 1))

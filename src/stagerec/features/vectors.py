@@ -19,6 +19,9 @@ MAX_COMPONENTS = 64
 _MAX_LEVELS = 32  # a column with more values than this is a measure, not a code
 _MAX_ROWS = 20_000  # that the components are learned from
 _MAX_SCORE = 10  # standard deviations, which bounds what one wild cell can do
+_LEAST_SINGULAR = 1e-3  # of the first singular value; weaker components are rounding
+_LARGEST_ENTRY = 1e18  # whose square fits in float32
+_SHORT = 8  # so few numbers in a cell may be something other than a vector
 
 
 class VectorEncoding(Record, saved_as="vector-encoding"):
@@ -36,20 +39,18 @@ class VectorEncoding(Record, saved_as="vector-encoding"):
         means, spreads = as_floats(sample.mean().fillna(0)), as_floats(sample.std().fillna(0))
         spreads = np.where(spreads > 0, spreads, np.float32(np.inf))  # a constant entry scores 0
         scores = _standardized(as_floats(sample), means, spreads)
+        rank = min(MAX_COMPONENTS, *scores.shape)
         with single_threaded_blas():
-            _, sizes, axes = randomized_svd(
-                scores, min(MAX_COMPONENTS, *scores.shape), random_state=0
-            )
-        kept = sizes > 1e-3 * sizes[0]
-        return cls(
-            columns, means, spreads, as_floats(axes[kept].T / sizes[:1] * len(scores) ** 0.5)
-        )
+            _, singular, axes = randomized_svd(scores, rank, random_state=0)
+        kept = singular > _LEAST_SINGULAR * singular[0]
+        # The first component's standard deviation is singular[0] / sqrt(rows).
+        basis = axes[kept].T / singular[:1] * len(scores) ** 0.5
+        return cls(columns, means, spreads, as_floats(basis))
 
     @property
     def column(self) -> str:
-        return (
-            self.columns[0] if len(self.columns) == 1 else f"{self.columns[0]}..{self.columns[-1]}"
-        )
+        first, last = self.columns[0], self.columns[-1]
+        return first if first == last else f"{first}..{last}"
 
     @property
     def names(self) -> list[str]:
@@ -77,13 +78,17 @@ def learn_vectors(table: Mapping[str, Array]) -> list[VectorEncoding]:
     for name, cells in table.items():
         if (vectors := find_vectors(cells)) is not None:
             encodings.append(VectorEncoding.learn([name], vectors))
+    if len(table) <= MAX_COMPONENTS:
+        return encodings
     by_stem = defaultdict(list)
-    for name, cells in table.items() if len(table) > MAX_COMPONENTS else ():
+    for name, cells in table.items():
         if cells.dtype.kind in "iuf" and len(pd.unique(cells)) > min(_MAX_LEVELS, len(cells) // 2):
             by_stem[re.sub(r"\d+", "", name)].append(name)
     runs = [names for names in by_stem.values() if len(names) > MAX_COMPONENTS]
     rest = [name for names in by_stem.values() if len(names) <= MAX_COMPONENTS for name in names]
-    for names in [*runs, rest] if len(rest) > 2 * MAX_COMPONENTS else runs:
+    if len(rest) > 2 * MAX_COMPONENTS:  # so many measures are one vector, whatever their names
+        runs.append(rest)
+    for names in runs:
         encodings.append(VectorEncoding.learn(names, stacked([table[name] for name in names])))
     return encodings
 
@@ -99,12 +104,12 @@ def find_vectors(cells: Array) -> Floats | None:
     entries = _entries(first)
     if entries is None or len(entries) < 2:
         return None
-    if isinstance(first, str) and len(entries) < 8 and not re.search(r"[\[|]", first):
+    if isinstance(first, str) and len(entries) < _SHORT and not re.search(r"[\[|]", first):
         return None  # such as 1,234.5
     vectors = as_vectors(cells, len(entries))
     if vectors is None or not np.isfinite(vectors).any():
         return None
-    has_repeats = len(entries) > 8 and len(np.unique(entries)) < len(entries)
+    has_repeats = len(entries) > _SHORT and len(np.unique(entries)) < len(entries)
     return vectors if has_repeats or (vectors % 1 > 0).any() else None
 
 
@@ -123,7 +128,7 @@ def as_vectors(cells: Array, length: int) -> Floats | None:
 def _is_filled(cell: object) -> bool:
     if isinstance(cell, list | tuple | np.ndarray):
         return len(cell) > 0
-    return str(cell)[:9].strip().casefold() not in GAPS
+    return str(cell)[:9].strip().casefold() not in GAPS  # no word for a gap is longer
 
 
 def _entries(cell: object) -> Array | None:
@@ -137,7 +142,7 @@ def _entries(cell: object) -> Array | None:
 
 
 def _finite(vectors: Array) -> Floats:
-    return as_floats(np.where(abs(vectors) < 1e18, vectors, np.nan))
+    return as_floats(np.where(abs(vectors) < _LARGEST_ENTRY, vectors, np.nan))
 
 
 def _standardized(vectors: Floats, means: Floats, spreads: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Reading ratings, feature tables and pairs from files."""
+"""Reading ratings, logs, feature tables and pairs from files."""

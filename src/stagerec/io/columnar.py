@@ -5,13 +5,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..core.checks import check_memory
 from ..core.ids import canonical
-from .table import Table
+from .table import Table, check_table_size
 
 _FORMATS = {b"PAR1": "parquet", b"ARRO": "feather"}
 _SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".feather": "feather", ".arrow": "feather"}
-_BYTES_PER_CELL = 16  # in Arrow, and again as ratings
 
 
 def columnar_format(path: Path) -> str | None:
@@ -49,8 +47,7 @@ def _read(path: Path, layout: str) -> pa.Table:
         files = dataset.dataset(
             path, format=layout, partitioning=dataset.partitioning(schema, flavor="hive")
         )
-    n_rows = files.count_rows()
-    check_memory(_BYTES_PER_CELL * n_rows * len(files.schema), f"reading {n_rows:,} rows")
+    check_table_size(files.count_rows(), len(files.schema))
     table = files.to_table()
     table.validate(full=True)
     if not (table.num_rows and table.num_columns):

@@ -35,7 +35,10 @@ def parse_delimited(text: bytes, expected: Expected) -> Table:
     has_words = names is not None and re.search(rb"[A-Za-z]", above[-1])
     body = Body(text, sum(map(len, above)), start + 1, above[-1] if has_words else b"")
     columns, lines, notes = tokenize(body, dialect, width, COMMENTS)
-    if skipped := [k + 1 for k in rows if k < start][: -1 if names else None] + list(notes):
+    titles = [k + 1 for k in rows if k < start]
+    if names:
+        titles.pop()  # the header
+    if skipped := titles + list(notes):
         logging.getLogger("stagerec").info("skipped titles or comments on lines %s", skipped[:20])
     if names is not None and len(names) == width - 1 and _are_row_names(columns[0], body):
         names = ["", *names]

@@ -1,7 +1,6 @@
 """The users, items, ratings, times and counts in a file."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,9 +18,9 @@ from ..core.wide import melt, wide_ids
 from .formats import read_table
 from .header import Expected, is_numbered
 from .netflix import netflix_files
-from .table import Table, blaming, typed_ids
+from .table import Place, Table, blaming, typed_ids
 
-Place = Callable[[int], str]
+_HEAD_ROWS = 10_000
 
 
 def read_roles(
@@ -111,7 +110,7 @@ def _by_position(table: Table, chosen: Choices) -> dict[str, Column]:
 
 def _may_be_positions(table: Table, user: int, k: int) -> bool:
     """Whether users have several rows, yet none has a number twice, and they count from 0 or 1."""
-    users, cells = table.columns[user][:10_000], table.columns[k][:10_000]
+    users, cells = table.columns[user][:_HEAD_ROWS], table.columns[k][:_HEAD_ROWS]
     if len(users) < max(MIN_ROWS, 3 * n_distinct(users)) or n_distinct(users, cells) < len(users):
         return False
     numbers = parse_numbers(np.asarray(cells))

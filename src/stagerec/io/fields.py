@@ -129,7 +129,7 @@ def _read_block(body: Body, dialect: Dialect, width: int, block: slice) -> tuple
                 csv.ReadOptions(use_threads=False, block_size=MAX_LINE_BYTES, column_names=names),
                 csv.ParseOptions(
                     delimiter=dialect.separator,
-                    quote_char=dialect.quoted and '"',
+                    quote_char='"' if dialect.quoted else False,
                     newlines_in_values=dialect.quoted and b'"' in text,
                     ignore_empty_lines=False,
                     invalid_row_handler=handler,
@@ -174,6 +174,7 @@ def _normalized(body: Body, dialect: Dialect) -> Body:
         padded = b'"' in body and separator + b' "' in body
     if not (padded or body.text.startswith(b" ", body.start) or body.text.endswith(b" ")):
         return body
+    # Quoted cells stay as they are. Spaces go from the start of a field and the end of a line.
     quoted = b'"[^"]*"' if dialect.quoted else b"(?!)"
     padding = rb"(?<![^%b\n]) +|(?<! ) +(?![^\n])" % separator
     return body.rewritten(lambda text: re.sub(b"(%b)|%b" % (quoted, padding), rb"\1", text))

@@ -9,10 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from ..core.checks import check_memory
 from ..core.threads import run, threads
 from .fields import MAX_LINE_BYTES, Body, line_blocks, owned_by_arrow
-from .table import Table
+from .table import Table, check_table_size
 
 _HEAD_LINES = 1000
 _LARGEST_FLOAT = 1e10  # Arrow writes larger ones with an exponent, and they may be rounded ids
@@ -23,7 +22,7 @@ def parse_flat_records(text: bytes) -> Table | None:
     try:
         schema = _schema_of_head(text)
         n_lines = text.count(b"\n") + (0 if text.endswith(b"\n") else 1)
-        check_memory(16 * n_lines * len(schema), f"a table with {len(schema):,} columns")
+        check_table_size(n_lines, len(schema))
         with threads(-1):
             blocks = run(partial(_read_block, text, schema), line_blocks(Body(text), quoted=False))
     except (ValueError, OverflowError, pa.ArrowException):  # the general reader names any fault

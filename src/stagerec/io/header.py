@@ -62,7 +62,9 @@ def find_header(rows: Rows, width: int, expected: Expected) -> tuple[list[str] |
         header = _heads(names, below, expected)
         if header is None:
             raise RowError(line + 1, _UNCLEAR)
-    return (names, line + 1 + "".join(names).count("\n")) if header else (None, line)
+    if not header:
+        return None, line
+    return names, line + 1 + "".join(names).count("\n")  # a name may span lines
 
 
 def is_numbered(names: list[str]) -> bool:
@@ -106,12 +108,12 @@ def _heads(first: list[str], below: list[list[str]], expected: Expected) -> bool
     if not features or any(top in cells for top, *cells in columns):
         return False
     # Ids like tt001 or "a:" have a shape that a name lacks.
-    return not (
-        below and re.search(r"[^a _]", _shape(first[0])) and _shape(first[0]) == _shape(below[0][0])
-    )
+    shape = _shape(first[0])
+    return not (below and re.search(r"[^a _]", shape) and shape == _shape(below[0][0]))
 
 
 def _numbers_head(first: list[str], below: list[list[str]], features: bool) -> bool | None:
+    """The same for a first row of 0, 1, 2, ..."""
     if features or not first[0] or not all(_is_number(cell) for row in below for cell in row[:2]):
         return True
     # Where users count from 0, "0,1,2" may be a rating, and "0 1" is how lists of links start.
@@ -138,10 +140,12 @@ def _looks_rated(first: list[str], below: list[list[str]]) -> bool:
 
 
 def _shape(cell: str) -> str:
+    """With "a" for each run of letters and "9" for each of digits."""
     return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", cell))
 
 
 def _is_note(row: list[str], width: int) -> bool:
+    """Whether a row is a comment, or a title in its first cell alone."""
     comment = row[0].startswith(COMMENTS) and (len(row) != width or row[0][1:2] in " ")
     return comment or (not any(row[1:]) and not _is_number(row[0]))
 

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 COLONS = "\x1f"  # stands for "::", since CSV readers take one character
 COMMENTS = ("#", "```")
+_SPACE_DISCOUNT = 0.6  # names and dates hold spaces too
+_NARROW_DISCOUNT = 0.5  # too few fields may come from cutting at a decimal comma
 _QUOTED_FIELD = re.compile(rb'(?<![^,;\t| :\n])"(?:[^"]++|"")*+"(?![^,;\t| :\n])')
 Rows = dict[int, list[str]]  # by the line on which each starts, from 0
 
@@ -66,8 +68,8 @@ def find_dialect(head: str, min_width: int) -> tuple[Dialect, Rows, int]:
                 if len(row) > 1 and not row[0].startswith("# "):
                     widths[len(row)] += 1 + "".join(row).count("\n")
             for width, count in widths.most_common(1):
-                # Names and dates hold spaces, and ratings hold decimal commas.
-                score = count * (0.6 if separator == " " else 1) * (0.5 if width < min_width else 1)
+                score = count * (_SPACE_DISCOUNT if separator == " " else 1)
+                score *= _NARROW_DISCOUNT if width < min_width else 1
                 if score > most:
                     best, most = (dialect, rows, width), score
     if best is None:

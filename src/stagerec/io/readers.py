@@ -1,4 +1,4 @@
-"""Readers of ratings, of pairs to predict and of feature tables."""
+"""Readers of ratings, of logs, of pairs to predict and of feature tables."""
 
 import logging
 from os import PathLike

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..core.checks import RowError, check_memory
 from .flat_records import parse_flat_records
-from .table import Table
+from .table import Place, Table, check_table_size
 
 JSON_NAME = re.compile(r"(?i)\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?$")
 JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*[\[{])')
@@ -19,6 +19,7 @@ Record = dict[str, Json]
 # Numbers stay text, as in any other text file, so that long ids keep their digits.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
 _BLOCK = 1 << 16
+_BYTES_PER_ENTRY = 100  # of a dict
 _MEMORY_PER_BYTE = 15  # of a document that is held whole, as Python objects
 
 
@@ -81,7 +82,7 @@ def _records_of(document: Json, is_named: Callable[[list[str]], bool]) -> list[J
         return [document]
     if is_named(list(objects)[:100]):  # an object for each column, keyed by row
         keys = dict.fromkeys(key for column in objects.values() for key in column)
-        check_memory(100 * len(keys) * len(objects), "the table")
+        check_memory(_BYTES_PER_ENTRY * len(keys) * len(objects), "the table")
         return [{"": k, **{name: column.get(k) for name, column in objects.items()}} for k in keys]
     return [{"": key, **row} for key, row in objects.items()]
 
@@ -103,14 +104,14 @@ def _as_record(value: Json) -> Record:
     return record
 
 
-def _as_table(records: Iterable[Record], place: Callable[[int], str]) -> Table:
+def _as_table(records: Iterable[Record], place: Place) -> Table:
     blocks: list[tuple[int, dict[str, pa.Array]]] = []
     names: dict[str, None] = {}
     records, n_rows = iter(records), 0
     while block := list(islice(records, _BLOCK)):
         present = dict.fromkeys(name for record in block for name in record)
         names, n_rows = names | present, n_rows + len(block)
-        check_memory(16 * n_rows * len(names), f"a table with {len(names):,} columns")
+        check_table_size(n_rows, len(names))
         blocks.append((len(block), {x: _as_texts([r.get(x) for r in block]) for x in present}))
     if not names:
         raise ValueError("the table has no rows")

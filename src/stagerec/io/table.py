@@ -13,20 +13,23 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..core.arrays import Array
-from ..core.checks import Cells, NoRatingsError, RowError, as_cells, refuse_rows
+from ..core.checks import Cells, NoRatingsError, RowError, as_cells, check_memory, refuse_rows
 from ..core.names import split_type
 from ..core.numbers import extremes
 from ..core.times import as_optional_timestamps
 
+Place = Callable[[int], str]  # where a row is in its file, in words
 _TIME_TYPES = (pa.uint32(), pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))
+_BYTES_PER_CELL = 16  # in Arrow, and again as ratings
 _LAST_DIGIT_DATE = 2099_12_31
 _SERIAL_DAYS = (25_569, 73_051)  # 1970 and 2100, as spreadsheets count days
 _DATED = re.compile("(?i)date|day")
+_ROUNDED = r"[1-9]([.,]\d+)?[eE]\+\d\d"  # such as 9.78031E+12
 _ERRORS = ["#N/A!", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"]
 
 
 @contextmanager
-def blaming(path: Path, place: Callable[[int], str] = "line {}".format) -> Iterator[None]:
+def blaming(path: Path, place: Place = "line {}".format) -> Iterator[None]:
     """Add the file, and the place of the row at fault, to errors raised inside."""
     try:
         yield
@@ -38,13 +41,18 @@ def blaming(path: Path, place: Callable[[int], str] = "line {}".format) -> Itera
         raise ValueError(f"{path}: {error}") from None
 
 
+def check_table_size(n_rows: int, n_columns: int) -> None:
+    job = f"reading {n_rows:,} rows of {n_columns:,} columns"
+    check_memory(_BYTES_PER_CELL * n_rows * n_columns, job)
+
+
 @dataclass
 class Table:
     """Columns as Arrow arrays, which for a text file hold text, so that nothing is guessed."""
 
     names: list[str] | None
     columns: list[pa.ChunkedArray]
-    place: Callable[[int], str]  # where a row is in the file
+    place: Place
 
     @property
     def names_or_positions(self) -> list[str]:
@@ -112,9 +120,7 @@ def typed_ids(column: pa.ChunkedArray) -> Cells:
         return np.asarray(whole.cast(pa.int64()).take(encoded.indices))
     ids = pd.Categorical.from_codes(codes, pd.Index(as_cells(labels, "id")), validate=False)
     faults = {
-        "was rounded by a spreadsheet; export its column as text": _match(
-            labels, r"[1-9]([.,]\d+)?[eE]\+\d\d"
-        ),
+        "was rounded by a spreadsheet; export its column as text": _match(labels, _ROUNDED),
         "is a spreadsheet's error": pc.is_in(labels, pa.array(_ERRORS)),
     }
     for cause, faulty in faults.items():

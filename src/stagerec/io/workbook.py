@@ -13,6 +13,7 @@ from .source import MEMORY_PER_BYTE
 
 Sheet = dict[int, dict[int, str]]  # the filled cells, by row and column from 0
 _MAX_ROWS = 1 << 20  # of the format
+_BYTES_PER_CELL = 20  # filled or not
 
 
 def read_sheet(path: Path) -> bytes:
@@ -37,7 +38,7 @@ def _visible_sheets(file: IO[bytes]) -> dict[str, Sheet]:
     from openpyxl import load_workbook
 
     unpacked_size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-    check_memory(MEMORY_PER_BYTE * unpacked_size, "it")
+    check_memory(MEMORY_PER_BYTE * unpacked_size, "unpacking it")
     sheets: dict[str, Sheet] = {}
     for sheet in load_workbook(file, read_only=True, data_only=True).worksheets:
         if sheet.sheet_state != "visible":
@@ -67,7 +68,7 @@ def _as_text(sheet: Sheet) -> bytes:
     used = {k for row in sheet.values() for k in row}
     # Empty columns keep their positions, unless they only lead to a far stray cell.
     columns = sorted(used.union(range(min(max(used), 2 * len(used)))))
-    check_memory(20 * len(columns) * len(sheet), "the sheet")
+    check_memory(_BYTES_PER_CELL * len(columns) * len(sheet), "the sheet")
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
     for number in range(max(sheet) + 1):

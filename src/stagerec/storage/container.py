@@ -31,7 +31,7 @@ _DIGEST_SIZE = hashlib.sha256().digest_size
 
 FilePath = str | os.PathLike[str]
 Json = Any  # what a file holds can be anything until it has been checked
-Bytes = bytes | memoryview
+Section = bytes | memoryview
 
 
 class Contents(NamedTuple):
@@ -63,6 +63,7 @@ def read_container(path: FilePath, mmap: bool | None = None) -> Contents:
 
 @contextlib.contextmanager
 def blaming_contents(path: FilePath) -> Iterator[None]:
+    """Turn whatever a file's contents cause into a ValueError that names the file."""
     try:
         yield
     except UnknownClassError as error:
@@ -71,7 +72,7 @@ def blaming_contents(path: FilePath) -> Iterator[None]:
         raise ValueError(f"{path} is not a valid model file: {error}") from error
 
 
-def _sections(header: bytes, arrays: list[Array]) -> Iterator[Bytes]:
+def _sections(header: bytes, arrays: list[Array]) -> Iterator[Section]:
     yield _PREAMBLE.pack(_MAGIC, VERSION, len(header)) + header
     position = _PREAMBLE.size + len(header)
     for array in arrays:
@@ -81,7 +82,7 @@ def _sections(header: bytes, arrays: list[Array]) -> Iterator[Bytes]:
         position += padding + array.nbytes
 
 
-def _with_digest(sections: Iterable[Bytes]) -> Iterator[Bytes]:
+def _with_digest(sections: Iterable[Section]) -> Iterator[Section]:
     digest = hashlib.sha256()
     for section in sections:
         digest.update(section)
@@ -89,7 +90,7 @@ def _with_digest(sections: Iterable[Bytes]) -> Iterator[Bytes]:
     yield digest.digest()
 
 
-def _replace(path: FilePath, sections: Iterable[Bytes]) -> None:
+def _replace(path: FilePath, sections: Iterable[Section]) -> None:
     """Write a draft beside the file, flush it to disk, and only then give it the file's name."""
     target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.exists() and not target.is_file():

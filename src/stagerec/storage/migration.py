@@ -24,6 +24,7 @@ from .container import Json
 
 _FITTED_BY_ALL = ("data_", "tables_", "picks_")
 _ITERATIVE = ("BayesianMF", "HybridMF", "NMF", "NonlinearPMF", "PMF", "RegularizedSVD")
+# HybridMF's default regularization, by loss.
 _STRENGTHS = {"squared": 1.15, "epsilon_insensitive": 1.35, "soft_margin": 1.5, "logistic": 0.65}
 _STRENGTHS |= {"ordinal": 2.8, "ndcg": 18.0}
 
@@ -123,12 +124,13 @@ def _encoder(old: _Old | None) -> Json:
         if encoding.kind == "NumberEncoding":
             encodings.append(_new("number-encoding", **fields, unit=None))
         else:
+            fields["are_codes"], fields["is_flag"] = fields.pop("codes"), fields.pop("flag")
             encodings.append(_new("level-encoding", **fields))
     return _new("format-1-encoder", encodings=encodings, id_column=None)
 
 
 class _Converter:
-    """Each method gives the name and the fields of the part that an old class has become."""
+    """Turns old fitted objects into parts. Most methods give the fields of one kind of part."""
 
     def __init__(self, data: _Old) -> None:
         users, items = (build_ids(ids["_labels"]) for ids in data["ids"])
