@@ -14,7 +14,7 @@ import pytest
 import stagerec as sr
 from stagerec import cli
 from stagerec.core.checks import NoRatingsError
-from stagerec.io.flat_records import parse_flat_records
+from stagerec.io.flat_json import parse_flat_records
 
 COLUMNS = {"user": [2**60 + 1, 2**60 + 2], "item": ["007", "8"], "rating": [3.5, 4]}
 FRAME = pd.DataFrame(COLUMNS)

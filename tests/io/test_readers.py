@@ -15,7 +15,7 @@ import stagerec as sr
 from stagerec.io.fields import MAX_LINE_BYTES
 from stagerec.io.id_lists import read_id_list
 
-INPUTS = Path(__file__).parent / "inputs"
+INPUTS = Path(__file__).parent / "dialects"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))
 ROWS = [[1, 10, 3.5], [2, 20, 4]]
 JANUARY_31 = 1_706_659_200
@@ -132,7 +132,7 @@ def test_text_beyond_memory_is_refused(write, monkeypatch):
 def test_choices_are_reported(write, caplog):
     with caplog.at_level(logging.INFO, "stagerec"):
         read(write("My export\nuserId,isbn,stars\n1,2,3\n\n1,2,4\n"))
-    for part in ("lines [1]", "1 blank", "'item': 'isbn'", "1 repeated"):
+    for part in ("lines [1]", "1 blank", "isbn (as item)", "1 repeated"):
         assert part in caplog.text
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import stagerec as sr
 
-INPUTS = Path(__file__).parent / "inputs-2"
+INPUTS = Path(__file__).parent / "layouts"
 EXPECTED = json.loads((INPUTS / "expected.json").read_text("utf-8"))
 # Of the files that may be read or refused, those in which two readings compete.
 REFUSED = {

@@ -29,11 +29,11 @@ class Box(Record, saved_as="box"):
             raise ValueError("the box is broken")
 
 
-def write_archive(box, path):
+def write_box(box, path):
     write_model(sr.Constant(), box, path)
 
 
-def read_archive(path):
+def read_box(path):
     return read_model(path)[1]
 
 
@@ -43,8 +43,8 @@ def file(tmp_path_factory):
 
 
 def round_trip(box, file):
-    write_archive(box, file)
-    return read_archive(file)
+    write_box(box, file)
+    return read_box(file)
 
 
 dtypes = st.sampled_from(sorted(DTYPES))
@@ -99,7 +99,7 @@ def test_shared_things_are_stored_once_and_stay_shared(file):
 )
 def test_an_unstorable_value_is_named(file, value):
     with pytest.raises(ValueError, match=r"cannot save Box\.value"):
-        write_archive(Box([Box(value)]), file)
+        write_box(Box([Box(value)]), file)
 
 
 @pytest.mark.parametrize("step", ["fsync", "replace"])
@@ -108,25 +108,25 @@ def test_a_failed_save_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatc
     def fail(*_):
         raise fault
 
-    write_archive(Box(value="old"), tmp_path / "box")
+    write_box(Box(value="old"), tmp_path / "box")
     monkeypatch.setattr(os, step, fail)
     with pytest.raises(type(fault)):
-        write_archive(Box(value="new"), tmp_path / "box")
-    assert read_archive(tmp_path / "box").value == "old"
+        write_box(Box(value="new"), tmp_path / "box")
+    assert read_box(tmp_path / "box").value == "old"
     assert os.listdir(tmp_path) == ["box"]
 
 
 def test_running_out_of_room_midway_leaves_the_old_file(tmp_path):
     resource = pytest.importorskip("resource")
-    write_archive(Box(value="old"), tmp_path / "box")
+    write_box(Box(value="old"), tmp_path / "box")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
     try:
         with pytest.raises(OSError, match="box"):
-            write_archive(Box(value=np.ones(100_000)), tmp_path / "box")
+            write_box(Box(value=np.ones(100_000)), tmp_path / "box")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert read_archive(tmp_path / "box").value == "old"
+    assert read_box(tmp_path / "box").value == "old"
     assert os.listdir(tmp_path) == ["box"]
 
 
@@ -134,29 +134,29 @@ def test_running_out_of_room_midway_leaves_the_old_file(tmp_path):
 def test_saving_keeps_links_and_permissions(tmp_path):
     (tmp_path / "real").touch(0o640)
     (tmp_path / "link").symlink_to("real")
-    write_archive(Box(value=1), tmp_path / "link")
-    assert read_archive(tmp_path / "real").value == 1
+    write_box(Box(value=1), tmp_path / "link")
+    assert read_box(tmp_path / "real").value == 1
     assert (tmp_path / "real").stat().st_mode & 0o777 == 0o640
     with pytest.raises(ValueError, match="folder"):
-        write_archive(Box(), tmp_path)
+        write_box(Box(), tmp_path)
 
 
 def test_every_cut_and_every_changed_byte_is_refused(file):
-    write_archive(Box(np.arange(4)), file)
+    write_box(Box(np.arange(4)), file)
     good = file.read_bytes()
     cut = [good[:k] for k in range(len(good))]
     changed = [good[:k] + bytes([good[k] ^ 1]) + good[k + 1 :] for k in range(len(good))]
     for damaged in [*cut, *changed, good + b"\0"]:
         file.write_bytes(damaged)
         with pytest.raises(ValueError, match=r"not a stagerec model|truncated or altered|version"):
-            read_archive(file)
+            read_box(file)
 
 
 def test_a_newer_file_asks_for_an_upgrade(file):
-    write_archive(Box(), file)
+    write_box(Box(), file)
     file.write_bytes(pack(*unpack(file.read_bytes()), version=3))
     with pytest.raises(ValueError, match=r"version 3.*upgrade"):
-        read_archive(file)
+        read_box(file)
 
 
 @pytest.mark.parametrize(
@@ -182,15 +182,15 @@ def test_a_forged_file_is_refused(file, name, state, layouts, message):
     header = {"records": [{"type": name, "fields": state}], "arrays": layouts}
     file.write_bytes(pack(header, bytes(0)))
     with pytest.raises(ValueError, match=message):
-        read_archive(file)
+        read_box(file)
 
 
 def test_many_objects_on_one_array_do_not_multiply_its_memory(file):
     shared = np.zeros(100_000, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32)
-    write_archive(Box([Rows(*shared, 1) for _ in range(300)]), file)
+    write_box(Box([Rows(*shared, 1) for _ in range(300)]), file)
     tracemalloc.start()
     try:
-        read_archive(file)
+        read_box(file)
         assert tracemalloc.get_traced_memory()[1] < 10 * file.stat().st_size
     finally:
         tracemalloc.stop()

@@ -24,7 +24,7 @@ _ID_ROLES = ("user", "item", "kind")
 Partition = tuple[pd.DataFrame, int]  # with the number of its first row in the whole log
 
 
-class Piece(Interactions):
+class PartialInteractions(Interactions):
     """Some rows of a log. What only the whole log can show is not checked."""
 
     def check_levels(self, ratings: Doubles) -> None:
@@ -70,7 +70,7 @@ class Reader:
         """The columns that `read` gives."""
         return self.read((self.probe.iloc[:0], 0))
 
-    def _events(self, rows: pd.DataFrame) -> Piece:
+    def _events(self, rows: pd.DataFrame) -> PartialInteractions:
         """The rows and then the probe, which shows how this log writes its dates and decimals."""
         found: dict[str, pd.Series] = {}
         for role, name in self.columns.items():
@@ -81,7 +81,7 @@ class Reader:
                 found[role] = own.iloc[np.pad(np.arange(len(own)), (0, len(extra)))]
             else:
                 found[role] = pd.concat([own, extra])
-        events = Piece(
+        events = PartialInteractions(
             found["user"],
             found["item"],
             ratings=found.get("rating"),
@@ -133,7 +133,7 @@ def read_or_fault(partition: Partition, reader: Reader) -> pd.DataFrame | RowErr
 
 def as_events(parsed: pd.DataFrame) -> Interactions:
     """The rows of a frame that `Reader.read` gave."""
-    events = Piece(parsed["user"], parsed["item"], kinds=parsed.get("kind"))
+    events = PartialInteractions(parsed["user"], parsed["item"], kinds=parsed.get("kind"))
     for name in NUMBERS:
         if name in parsed and parsed[name].notna().any():
             setattr(events, name, parsed[name].to_numpy())

@@ -1,5 +1,7 @@
 """What ratings and interactions share: rows that join a user to an item."""
 
+from __future__ import annotations
+
 import copy
 import operator
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """The validated log of who did what with which item, and when."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Self
 
@@ -125,7 +127,7 @@ class Interactions(Events):
         unrated: Unrated = None,
         wide: bool = False,
         dayfirst: bool | None = None,
-    ) -> "Interactions":
+    ) -> Interactions:
         """Interactions from a pandas, polars or Arrow table, as `read_interactions` reads a file.
 
         Columns are found by their usual names unless named here. False ignores a column.

@@ -1,5 +1,7 @@
 """The validated table of ratings that every model is fitted on."""
 
+from __future__ import annotations
+
 import logging
 from typing import Literal, Self, TypeVar
 
@@ -121,7 +123,7 @@ class Ratings(Events):
         duplicates: Duplicates = "latest",
         wide: bool = False,
         dayfirst: bool | None = None,
-    ) -> "Ratings":
+    ) -> Ratings:
         """Ratings from a pandas, polars or Arrow table. The options are those of `read_ratings`.
 
         Columns are found by their usual names unless named here. ``timestamp=False`` and

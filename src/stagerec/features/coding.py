@@ -63,7 +63,7 @@ def with_blank_user(log: EventLog, n_users: int) -> EventLog:
     return replace(log, indptr=np.pad(log.indptr, (1, n_users - len(log)), mode="edge"))
 
 
-class Described(NamedTuple):
+class SideFeatures(NamedTuple):
     """One side's features in both forms, with the codes that a table gave and those it changed."""
 
     features: Floats
@@ -72,13 +72,13 @@ class Described(NamedTuple):
     changed: Codes
 
 
-def dataset(log: EventLog, users: Described, items: Described) -> Dataset:
+def dataset(log: EventLog, users: SideFeatures, items: SideFeatures) -> Dataset:
     return Dataset(log, users.features, items.features, users.content, items.content)
 
 
 def with_features(
     schema: Schema, side: int, features: Floats, content: Rows | None, table: Features | None
-) -> tuple[Schema, Described]:
+) -> tuple[Schema, SideFeatures]:
     """Add a table, or None, to one side's features. An id that they lacked counts as changed."""
     n_before = len(features)
     encoder, content_encoder = schema.encoder(side), schema.content_encoder(side)
@@ -100,7 +100,7 @@ def with_features(
     if content is not None and fresh_content is not None:
         changed |= abs(content.take(codes).matrix() - fresh_content.matrix()).sum(axis=1) > 0
         content = placed(content, codes, fresh_content)
-    return schema, Described(features, content, codes, np.sort(codes[changed]))
+    return schema, SideFeatures(features, content, codes, np.sort(codes[changed]))
 
 
 def _learn_encoders(

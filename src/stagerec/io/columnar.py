@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.ids import canonical
-from .table import Table, check_table_size
+from .table import FileTable, check_table_size
 
 _FORMATS = {b"PAR1": "parquet", b"ARRO": "feather"}
 _SUFFIXES = {".parquet": "parquet", ".pq": "parquet", ".feather": "feather", ".arrow": "feather"}
@@ -22,12 +22,12 @@ def columnar_format(path: Path) -> str | None:
     return None
 
 
-def read_columnar(path: Path, layout: str) -> Table:
+def read_columnar(path: Path, layout: str) -> FileTable:
     """The table in a file or a folder. A pandas index comes first, as in pandas' CSV."""
     try:
         table = _read(path, layout)
         names, columns = _with_index(table)
-        return Table(names, list(map(_plain, columns)), lambda row: f"row {row + 1}")
+        return FileTable(names, list(map(_plain, columns)), lambda row: f"row {row + 1}")
     except (pa.ArrowException, OSError, KeyError, TypeError) as error:
         expected = "a folder of Parquet or Netflix Prize files" if path.is_dir() else layout
         raise ValueError(f"it cannot be read as {expected}: {error}") from None

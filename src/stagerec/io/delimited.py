@@ -10,16 +10,16 @@ import pyarrow.compute as pc
 
 from ..core.checks import RowError, check_memory
 from ..core.wide import SUMMARY
+from .dialect import COMMENTS, find_dialect, with_standard_quotes
 from .fields import MAX_LINE_BYTES, Body, tokenize
 from .header import Expected, find_header
-from .layout import COMMENTS, find_dialect, with_standard_quotes
-from .table import Table
+from .table import FileTable
 
 _HEAD_LINES = 200
 _BYTES_PER_CELL, _BYTES_PER_ROW = 5, 50
 
 
-def parse_delimited(text: bytes, expected: Expected) -> Table:
+def parse_delimited(text: bytes, expected: Expected) -> FileTable:
     """Find the table in a text. Errors carry the line as their row."""
     text = with_standard_quotes(text)
     head = b"".join(islice(io.BytesIO(text[:MAX_LINE_BYTES]), _HEAD_LINES))
@@ -52,7 +52,7 @@ def parse_delimited(text: bytes, expected: Expected) -> Table:
     last = columns[0][-1].as_py()
     if SUMMARY.fullmatch(last) and pc.index(columns[0], last).as_py() == len(lines) - 1:
         raise RowError(lines[-1], f"this {last!r} row is a summary, not data; delete it")
-    return Table(names, columns, lambda row: f"line {lines[row]}")
+    return FileTable(names, columns, lambda row: f"line {lines[row]}")
 
 
 def _are_row_names(column: pa.ChunkedArray, body: Body) -> bool:

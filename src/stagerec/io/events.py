@@ -18,7 +18,7 @@ from ..core.wide import melt, wide_ids
 from .formats import read_table
 from .header import Expected, is_numbered
 from .netflix import netflix_files
-from .table import Place, Table, blaming, typed_ids
+from .table import FileTable, Place, blaming, typed_ids
 
 _HEAD_ROWS = 10_000
 
@@ -33,7 +33,9 @@ def read_roles(
         with blaming(file, table.place):
             if expected.wide:
                 return _melted(table, expected.chosen, dayfirst)
-            found = found or _find_roles(table, expected.chosen)
+            if found is None:  # the files of a folder are alike
+                found = _find_roles(table, expected.chosen)
+                _report_roles(path, table.names_or_positions, found)
             parts.append(_convert(table, found, dayfirst, "count" in expected.chosen))
     if len(parts) == 1:
         return dict(parts[0]), table.place
@@ -41,22 +43,23 @@ def read_roles(
     return dict(joined), "rating {}".format
 
 
-def _find_roles(table: Table, chosen: Choices) -> dict[str, int]:
+def _find_roles(table: FileTable, chosen: Choices) -> dict[str, int]:
     names = table.names_or_positions
     if not names[0] and is_numbered(names):  # an index, and then no names
         found = _find_roles(replace(table, names=None, columns=table.columns[1:]), chosen)
         return {role: k + 1 for role, k in found.items()}
-    found = find_roles(
+    return find_roles(
         names, table.columns, _by_position(table, chosen) if is_numbered(names) else chosen
     )
-    logging.getLogger("stagerec").info(
-        "took the columns %s", {role: names[k] for role, k in found.items()}
-    )
-    return found
+
+
+def _report_roles(path: Path, names: list[str], found: dict[str, int]) -> None:
+    taken = [role if names[k] == role else f"{names[k]} (as {role})" for role, k in found.items()]
+    logging.getLogger("stagerec").info("%s: took the columns %s", path, ", ".join(taken))
 
 
 def _convert(
-    table: Table, found: dict[str, int], dayfirst: bool | None, in_log: bool
+    table: FileTable, found: dict[str, int], dayfirst: bool | None, in_log: bool
 ) -> dict[str, Cells]:
     def convert(role: str) -> Cells:
         if role == "timestamp":
@@ -76,7 +79,7 @@ def _convert(
     return {role: columns[role] for role in roles}
 
 
-def _by_position(table: Table, chosen: Choices) -> dict[str, Column]:
+def _by_position(table: FileTable, chosen: Choices) -> dict[str, Column]:
     """The choices for a table without names: the columns left over, in the usual order."""
     taken = set(map(str, chosen.values()))
     free = [k for k, x in enumerate(table.columns) if str(k) not in taken and not is_blank(x)]
@@ -108,7 +111,7 @@ def _by_position(table: Table, chosen: Choices) -> dict[str, Column]:
     return {**chosen, **placed}
 
 
-def _may_be_positions(table: Table, user: int, k: int) -> bool:
+def _may_be_positions(table: FileTable, user: int, k: int) -> bool:
     """Whether users have several rows, yet none has a number twice, and they count from 0 or 1."""
     users, cells = table.columns[user][:_HEAD_ROWS], table.columns[k][:_HEAD_ROWS]
     if len(users) < max(MIN_ROWS, 3 * n_distinct(users)) or n_distinct(users, cells) < len(users):
@@ -118,7 +121,7 @@ def _may_be_positions(table: Table, user: int, k: int) -> bool:
 
 
 def _melted(
-    table: Table, chosen: Choices, dayfirst: bool | None
+    table: FileTable, chosen: Choices, dayfirst: bool | None
 ) -> tuple[dict[str, ColumnLike], Place]:
     names = table.names_or_positions
     role, key, time = wide_ids(names, table.columns, chosen)

@@ -17,7 +17,7 @@ from pyarrow import csv
 
 from ..core.checks import RowError
 from ..core.threads import run, threads
-from .layout import COLONS, Dialect
+from .dialect import COLONS, Dialect
 
 MAX_LINE_BYTES = 1 << 22
 _BLOCK_BYTES = 1 << 21

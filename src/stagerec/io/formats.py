@@ -5,15 +5,15 @@ from pathlib import Path
 from .columnar import columnar_format, read_columnar
 from .delimited import parse_delimited
 from .header import Expected
+from .json_records import JSON_NAME, JSON_START, parse_json
 from .netflix import MOVIE_LINE, parse_netflix
 from .prea import RELATION_LINE, parse_prea
-from .records import JSON_NAME, JSON_START, parse_json
-from .source import read_text
-from .table import Table, blaming
+from .table import FileTable, blaming
+from .text import read_text
 from .workbook import read_sheet
 
 
-def read_table(path: Path, expected: Expected, encoding: str | None) -> Table:
+def read_table(path: Path, expected: Expected, encoding: str | None) -> FileTable:
     """The table in a file, or in a folder of Parquet files."""
     with blaming(path):
         if layout := columnar_format(path):

@@ -9,7 +9,7 @@ from ..core.checks import RowError
 from ..core.names import chosen_columns, has_word_id, id_columns, plain, usual_columns
 from ..core.numbers import GAPS, parse_number
 from ..core.roles import Choices
-from .layout import COMMENTS, Rows, trimmed
+from .dialect import COMMENTS, HeadRows, trimmed
 
 _UNCLEAR = "cannot tell whether this row names the columns; say header=True or header=False"
 
@@ -39,7 +39,7 @@ class Expected:
         return len(named) >= (1 if "id" in self.chosen else 2)
 
 
-def find_header(rows: Rows, width: int, expected: Expected) -> tuple[list[str] | None, int]:
+def find_header(rows: HeadRows, width: int, expected: Expected) -> tuple[list[str] | None, int]:
     """The column names, if any, and the line on which the data starts, from 0."""
     table = {k: row for k, row in rows.items() if not _is_note(row, width)}
     if not table:
@@ -74,7 +74,7 @@ def is_numbered(names: list[str]) -> bool:
 
 
 def _named_row(
-    rows: Rows, table: Rows, width: int, expected: Expected
+    rows: HeadRows, table: HeadRows, width: int, expected: Expected
 ) -> tuple[int, list[str]] | None:
     """The first full row of usual names before any numbers, which may follow titles."""
     filled = Counter(len(trimmed(row)) for row in table.values()).most_common(1)[0][0]

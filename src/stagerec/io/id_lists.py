@@ -6,8 +6,8 @@ from pathlib import Path
 from ..core.names import surely_heads_ids
 from .columnar import columnar_format
 from .readers import read_features
-from .source import read_text
 from .table import blaming
+from .text import read_text
 
 
 def read_id_list(path: Path, encoding: str | None = None) -> list[object]:

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from ..core.checks import RowError
+from .dialect import Dialect
 from .fields import Body, tokenize
-from .layout import Dialect
-from .table import Table
+from .table import FileTable
 
 MOVIE_LINE = re.compile(rb"\d{1,9}:\n")
 # By the number of fields: the probe file, the qualifying file and the training files.
@@ -21,7 +21,7 @@ def netflix_files(folder: Path) -> list[Path]:
     return sorted([*folder.glob("mv_*.txt*"), *folder.glob("combined_data_*.txt*")])
 
 
-def parse_netflix(text: bytes) -> Table:
+def parse_netflix(text: bytes) -> FileTable:
     """The table of one file."""
     first_row = re.search(rb"(?m)^\d+(,.*)?$", text)
     names = _NAMES[min(first_row[0].count(b",") + 1, 3) if first_row else 3]
@@ -33,4 +33,4 @@ def parse_netflix(text: bytes) -> Table:
             raise RowError(line, f"expected a movie id and a colon, or {', '.join(names)}")
     movies = np.array([int(note.partition(":")[0]) for note in notes.values()])
     items = pa.chunked_array([movies[np.searchsorted(list(notes), lines) - 1]])
-    return Table(["item", *names], [items, *columns], lambda row: f"line {lines[row]}")
+    return FileTable(["item", *names], [items, *columns], lambda row: f"line {lines[row]}")

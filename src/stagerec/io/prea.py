@@ -5,7 +5,7 @@ import re
 import pyarrow as pa
 
 from ..core.checks import RowError
-from .table import Table
+from .table import FileTable
 
 RELATION_LINE = re.compile(rb"(?i)(?:%.*\n|\s)*+@relation\s")
 _ATTRIBUTE_TYPE = re.compile(
@@ -14,7 +14,7 @@ _ATTRIBUTE_TYPE = re.compile(
 _ROW = re.compile(r"\{\s*0\s+[^\s,]+\s*(,\s*\d+\s+[^\s,][^,]*)*\}")
 
 
-def parse_prea(text: bytes) -> Table:
+def parse_prea(text: bytes) -> FileTable:
     """Each row is a user: attribute 0 is the id, then comes a rating for each item, from 1.
 
     Attributes of text or dates follow in the same order, and hold the times.
@@ -39,4 +39,4 @@ def parse_prea(text: bytes) -> Table:
     lines, *columns = zip(*rows, strict=True)
     names = ["user", "item", "rating", "timestamp"][: 4 if any(columns[3]) else 3]
     arrays = [pa.chunked_array([column]) for column in columns[: len(names)]]
-    return Table(names, arrays, lambda row: f"line {lines[row]}")
+    return FileTable(names, arrays, lambda row: f"line {lines[row]}")

@@ -1,5 +1,7 @@
 """Readers of ratings, of logs, of pairs to predict and of feature tables."""
 
+from __future__ import annotations
+
 import logging
 from os import PathLike
 from pathlib import Path

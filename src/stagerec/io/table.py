@@ -47,7 +47,7 @@ def check_table_size(n_rows: int, n_columns: int) -> None:
 
 
 @dataclass
-class Table:
+class FileTable:
     """Columns as Arrow arrays, which for a text file hold text, so that nothing is guessed."""
 
     names: list[str] | None

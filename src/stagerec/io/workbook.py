@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 from ..core.checks import check_memory
-from .source import MEMORY_PER_BYTE
+from .text import MEMORY_PER_BYTE
 
 Sheet = dict[int, dict[int, str]]  # the filled cells, by row and column from 0
 _MAX_ROWS = 1 << 20  # of the format

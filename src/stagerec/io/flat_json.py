@@ -11,13 +11,13 @@ from pyarrow import json as arrow_json
 
 from ..core.threads import run, threads
 from .fields import MAX_LINE_BYTES, Body, line_blocks, owned_by_arrow
-from .table import Table, check_table_size
+from .table import FileTable, check_table_size
 
 _HEAD_LINES = 1000
 _LARGEST_FLOAT = 1e10  # Arrow writes larger ones with an exponent, and they may be rounded ids
 
 
-def parse_flat_records(text: bytes) -> Table | None:
+def parse_flat_records(text: bytes) -> FileTable | None:
     """The table of text, or None unless every line is a record like those of the first lines."""
     try:
         schema = _schema_of_head(text)
@@ -30,7 +30,7 @@ def parse_flat_records(text: bytes) -> Table | None:
     table = pa.concat_tables(blocks)
     if len(table) != n_lines:
         return None
-    return Table(table.column_names, table.columns, lambda row: f"line {row + 1}")
+    return FileTable(table.column_names, table.columns, lambda row: f"line {row + 1}")
 
 
 def _schema_of_head(text: bytes) -> pa.Schema:

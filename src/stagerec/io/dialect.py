@@ -17,7 +17,7 @@ COMMENTS = ("#", "```")
 _SPACE_DISCOUNT = 0.6  # names and dates hold spaces too
 _NARROW_DISCOUNT = 0.5  # too few fields may come from cutting at a decimal comma
 _QUOTED_FIELD = re.compile(rb'(?<![^,;\t| :\n])"(?:[^"]++|"")*+"(?![^,;\t| :\n])')
-Rows = dict[int, list[str]]  # by the line on which each starts, from 0
+HeadRows = dict[int, list[str]]  # by the line on which each starts, from 0
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Dialect:
             strict=True,
         )
 
-    def split(self, text: str) -> Rows:
+    def split(self, text: str) -> HeadRows:
         """The rows that are not blank, up to the first broken quote."""
         reader, rows, line = self.reader(text), {}, 0
         with suppress(csv.Error):
@@ -57,7 +57,7 @@ def with_standard_quotes(text: bytes) -> bytes:
     return min(text, doubled, key=lambda reading: _QUOTED_FIELD.sub(b"", reading).count(b'"'))
 
 
-def find_dialect(head: str, min_width: int) -> tuple[Dialect, Rows, int]:
+def find_dialect(head: str, min_width: int) -> tuple[Dialect, HeadRows, int]:
     """The dialect that cuts the most lines into equally many fields, its rows and that width."""
     best, most = None, 0.0
     for separator in (COLONS, "\t", ";", ",", "|", " "):

@@ -9,13 +9,13 @@ from itertools import islice
 import pyarrow as pa
 
 from ..core.checks import RowError, check_memory
-from .flat_records import parse_flat_records
-from .table import Place, Table, check_table_size
+from .flat_json import parse_flat_records
+from .table import FileTable, Place, check_table_size
 
 JSON_NAME = re.compile(r"(?i)\.(jsonl?|ndjson)(\.(gz|bz2|xz|zip))?$")
 JSON_START = re.compile(rb'\s*(\{\s*"|\[\s*[\[{])')
 Json = str | bool | list["Json"] | dict[str, "Json"] | None
-Record = dict[str, Json]
+JsonRecord = dict[str, Json]
 # Numbers stay text, as in any other text file, so that long ids keep their digits.
 _decode = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
 _BLOCK = 1 << 16
@@ -23,7 +23,7 @@ _BYTES_PER_ENTRY = 100  # of a dict
 _MEMORY_PER_BYTE = 15  # of a document that is held whole, as Python objects
 
 
-def parse_json(text: bytes, is_named: Callable[[list[str]], bool]) -> Table:
+def parse_json(text: bytes, is_named: Callable[[list[str]], bool]) -> FileTable:
     """The table in a line for each record, or in one document. Errors carry the line."""
     try:
         if _has_record_on_each_line(text):
@@ -50,7 +50,7 @@ def _parsed(text: bytes, first_line: int) -> Json:
     return value
 
 
-def _records_by_line(text: bytes, lines: list[int]) -> Iterator[Record]:
+def _records_by_line(text: bytes, lines: list[int]) -> Iterator[JsonRecord]:
     for number, line in enumerate(io.BytesIO(text), 1):
         if line := line.strip():
             lines.append(number)
@@ -87,7 +87,7 @@ def _records_of(document: Json, is_named: Callable[[list[str]], bool]) -> list[J
     return [{"": key, **row} for key, row in objects.items()]
 
 
-def _as_record(value: Json) -> Record:
+def _as_record(value: Json) -> JsonRecord:
     """A row with nested objects spread over names like ``user.id``, and a list by position."""
     if isinstance(value, list):
         value = {str(k): cell for k, cell in enumerate(value)}
@@ -95,7 +95,7 @@ def _as_record(value: Json) -> Record:
         raise ValueError(f"expected a record, found {str(value)[:30]!r}")
     if dict not in map(type, value.values()):
         return value
-    record: Record = {}
+    record: JsonRecord = {}
     for name, cell in value.items():
         if isinstance(cell, dict):
             record |= {f"{name}.{key}": inner for key, inner in _as_record(cell).items()}
@@ -104,7 +104,7 @@ def _as_record(value: Json) -> Record:
     return record
 
 
-def _as_table(records: Iterable[Record], place: Place) -> Table:
+def _as_table(records: Iterable[JsonRecord], place: Place) -> FileTable:
     blocks: list[tuple[int, dict[str, pa.Array]]] = []
     names: dict[str, None] = {}
     records, n_rows = iter(records), 0
@@ -119,7 +119,7 @@ def _as_table(records: Iterable[Record], place: Place) -> Table:
         pa.chunked_array([cells.get(name, pa.repeat("", n)) for n, cells in blocks])
         for name in names
     ]
-    return Table(list(names), columns, place)
+    return FileTable(list(names), columns, place)
 
 
 def _as_texts(cells: list[Json]) -> pa.Array:
