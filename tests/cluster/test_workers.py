@@ -84,12 +84,15 @@ def test_workers_too_small_for_the_catalogue_refuse_the_fit(client, monkeypatch)
         ranker().fit(dd.from_pandas(events, npartitions=2))
 
 
-def test_gowalla_has_the_local_recall_also_if_a_worker_dies(client, real_data, monkeypatch):
+def test_gowalla_has_the_local_recall_also_if_a_worker_dies(
+    client, real_data, monkeypatch, tmp_path
+):
     monkeypatch.setattr(training, "SAMPLE_USERS", 10_000)
     monkeypatch.setattr(training, "SHARD_EVENTS", 300_000)
     train, test = (pd.read_csv(real_data / f"gowalla/{part}.csv.gz") for part in ("train", "test"))
     assert train["user"].nunique() > 2.9 * training.SAMPLE_USERS
-    log = dd.from_pandas(train, npartitions=5)
+    dd.from_pandas(train, npartitions=5).to_parquet(tmp_path, compute_kwargs={"scheduler": "sync"})
+    log = dd.read_parquet(tmp_path)
 
     def recall(lists):
         n_wanted = test.groupby("user").size()
