@@ -10,7 +10,10 @@ py = import('python').find_installation(pure: false)
 subdir('src/stagerec/_kernels')
 
 build_only = []
-headers = ['corating.h', 'keys.pxd', 'solve.h', 'sparse_row.pxd', 'vector.h', 'vector.pxd']
+headers = [
+  'gram.pxd', 'keys.pxd', 'lanes.pxd', 'level_sums.pxd', 'linear.pxd', 'sparse_row.pxd',
+  'special.pxd', 'vector.h', 'vector.pxd',
+]
 foreach name : ['meson.build'] + headers
   build_only += f'_kernels/@name@'
 endforeach

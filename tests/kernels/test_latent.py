@@ -44,6 +44,6 @@ def test_the_gradient_matches_finite_differences(rank):
     assert_allclose(np.r_[by_variances, by_vectors.ravel()], expected, rtol=1e-3, atol=2e-3)
 
 
-def test_long_rows_are_cut_into_evenpieces():
+def test_long_rows_are_cut_into_even_pieces():
     rows = rows_of([3, 0, PIECE, 2 * PIECE + 3], 200, np.random.default_rng(0))
     assert np.diff(pieces(rows)).tolist() == [3, PIECE] + [2 * PIECE // 3 + 1] * 3

@@ -1,3 +1,5 @@
+"""The kernels `links` and `listed` against dense products."""
+
 import numpy as np
 import pytest
 from scipy import sparse

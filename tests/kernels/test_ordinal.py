@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.stats import gamma, norm, truncnorm
 
-from stagerec._kernels import ordinal
+from stagerec._kernels import cut_points, ordinal
 from stagerec.core.padding import padded
 
 N_USERS, N_ITEMS, N_LEVELS, N = 9, 30, 6, 700
@@ -129,7 +129,7 @@ def test_widths_take_the_metropolis_steps_of_the_plain_density(anchor):
         if shapes[-1, k]:
             widths, expected_typical[k] = step(slice(None), k, typical[k], rate, -1)
     expected, start = edges(widths), case.edges.copy()
-    ordinal.sample_widths(
+    cut_points.sample_widths(
         case.edges, sums, typical, anchor, shapes, gammas, thresholds, concentration, rate
     )
     assert np.abs(expected - start).max() > 0.1

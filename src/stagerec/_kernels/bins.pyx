@@ -4,8 +4,9 @@ import numpy as np
 
 from libc.stdint cimport uint8_t
 
+from stagerec._kernels.linear cimport dot
 from stagerec._kernels.vector cimport (
-    LANES, dot, load, padded, prefetch, splat, store, triangle, vec,
+    LANES, absolute, load, maximum, padded, prefetch, splat, store, vec,
 )
 
 cdef enum:
@@ -154,6 +155,10 @@ def add_stages(
                           &basis[columns[k], 0], steps[k], sums.shape[0], &sums[0])
             for j in range(n):
                 out[row, j] += sums[j]
+
+
+cdef inline vec triangle(vec v, float mode, float slope) noexcept nogil:
+    return maximum(splat(1) - splat(slope) * absolute(v - splat(mode)), splat(0))
 
 
 cdef inline void add_stage(const float *first, float mode_a, float slope_a, const float *second,

@@ -7,15 +7,13 @@ co-ratings, however sparse the data. Sums are doubles, since small angles drown 
 
 import numpy as np
 
-from libc.math cimport sqrt
-from libc.stdint cimport uint32_t, uint64_t
+from libc.math cimport M_PI, fabs, sqrt
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
-
-cdef extern from "corating.h" nogil:
-    void add_column(double *sums, const int *rows, const float *values, const float *weights,
-                    Py_ssize_t n, const double *terms)
-    void write_angles(const double *sums, float *out, Py_ssize_t n)
+from stagerec._kernels.keys cimport column_of, key_of, positive_score_of, sort_largest
+from stagerec._kernels.special cimport arc_cosine_below_one
+from stagerec._kernels.vector cimport add_quadratics
 
 
 cdef class Sparse:
@@ -65,6 +63,28 @@ cdef Py_ssize_t add_row(Sparse rows, Py_ssize_t row, Sparse columns, bint differ
     return total
 
 
+cdef inline void add_column(double *sums, const int *rows, const float *values,
+                            const float *weights, Py_ssize_t n, const double *terms) noexcept nogil:
+    """Add the `terms` of each of one column's n values to its row's sums. `weights` may be null."""
+    cdef double[12] own  # a copy stays in registers, as no write to `sums` can change it
+    cdef Py_ssize_t j
+    memcpy(own, terms, sizeof(own))
+    for j in range(n):
+        add_quadratics(sums + 4 * <Py_ssize_t>rows[j], own, values[j], weights[j] if weights else 1)
+
+
+cdef inline void write_angles(const double *sums, float *out, Py_ssize_t n) noexcept nogil:
+    """The angles of n rows' sums (xy, xx, yy, any); a right angle where a norm is zero."""
+    cdef double xy, norms, gap
+    cdef float angle, pi = M_PI
+    cdef Py_ssize_t j
+    for j in range(n):
+        xy, norms = sums[4 * j], sums[4 * j + 1] * sums[4 * j + 2]
+        gap = 1 - fabs(xy) / sqrt(norms if norms > 0 else 1)
+        angle = arc_cosine_below_one(<float>(gap if gap > 1e-14 else 0))  # less is only rounding
+        out[j] = pi - angle if <float>xy < 0 else angle
+
+
 cdef double *aligned_sums(double[::1] scratch):
     """The first address in `scratch` that a vector of four doubles may have."""
     return <double *>((<size_t>&scratch[0] + 31) & ~<size_t>31)
@@ -106,7 +126,7 @@ def strongest_links(
     cdef double *sums = aligned_sums(scratch)
     cdef uint64_t[::1] keys = np.empty(n + 1, np.uint64)
     cdef float[::1] means = np.empty(n, np.float32)
-    cdef uint32_t bits
+    cdef uint64_t draw = 1
     cdef int other
     with nogil:
         for r in range(links.shape[0]):
@@ -124,21 +144,19 @@ def strongest_links(
                         if sums[4 * <Py_ssize_t>other + 3] > 0:
                             found += take_link(sums, other, differences, shrinkage,
                                                &keys[found], &means[0])
-            sort_largest(&keys[0], found, links.shape[1])
+            sort_largest(&keys[0], found, links.shape[1], &draw)
             for k in range(min(found, links.shape[1])):
-                links[r, k] = other = <int>~<uint32_t>keys[k]
-                bits = keys[k] >> 32
-                memcpy(&strengths[r, k], &bits, 4)
+                links[r, k] = other = column_of(keys[k])
+                strengths[r, k] = positive_score_of(keys[k])
                 if differences:
                     offsets[r, k] = means[other]
 
 
 cdef inline bint take_link(double *sums, int other, bint differences, double shrinkage,
                            uint64_t *key, float *means) noexcept nogil:
-    """Turn one quad into a key that sorts by strength, and clear it. Is the link positive?"""
+    """Turn a row's sums into a key that sorts by strength, and clear them. Is the link positive?"""
     cdef double *quad = sums + 4 * <Py_ssize_t>other
     cdef float strength
-    cdef uint32_t bits
     if differences:
         strength = <float>quad[3]
         means[other] = <float>(quad[0] / (quad[3] + 1e-300))
@@ -147,28 +165,8 @@ cdef inline bint take_link(double *sums, int other, bint differences, double shr
             quad[0] * quad[3] / (sqrt(quad[1] * quad[2]) * (quad[3] + shrinkage) + 1e-300)
         )
     memset(quad, 0, 4 * sizeof(double))
-    memcpy(&bits, &strength, 4)
-    key[0] = <uint64_t>bits << 32 | ~<uint32_t>other
+    key[0] = key_of(strength, other)
     return strength > 0
-
-
-cdef void sort_largest(uint64_t *keys, Py_ssize_t n, Py_ssize_t wanted) noexcept nogil:
-    """Quicksort distinct keys, largest first, as far as the first `wanted` places."""
-    cdef Py_ssize_t j, above
-    cdef uint64_t key, pivot
-    while n > 1 and wanted > 0:
-        j = (<uint64_t>n * 2654435761U >> 8) % <uint64_t>n  # no natural order defeats this pivot
-        pivot, keys[j] = keys[j], keys[n - 1]
-        above = 0
-        for j in range(n - 1):  # without a branch, which would be mispredicted half of the time
-            key = keys[j]
-            keys[j] = keys[above]
-            keys[above] = key
-            above += key > pivot
-        keys[n - 1] = keys[above]
-        keys[above] = pivot
-        sort_largest(keys + above + 1, n - above - 1, wanted - above - 1)
-        n = above
 
 
 def linked_sums(

@@ -5,8 +5,7 @@ import numpy as np
 
 from libc.stdint cimport uint32_t, uint64_t
 
-from stagerec._kernels.vector cimport LANES, load, splat, store, total, vec
-
+from stagerec._kernels.vector cimport LANES, WIDEST, load, splat, store, total, vec
 
 cdef enum:
     GROUP = 8  # ratings whose errors are found before any is applied, so that their work overlaps
@@ -68,7 +67,7 @@ def descend(
     A bias bears `bias_share` of its row's penalty. Errors are cut off at `max_error`.
     """
     cdef Py_ssize_t width = user_factors.shape[1], n = ratings.shape[0]
-    if width != item_factors.shape[1] or width % 16:
+    if width != item_factors.shape[1] or width % WIDEST:
         raise ValueError("the factors must be padded to the same multiple of 16")
     cdef Tables t = Tables(
         &user_factors[0, 0], &item_factors[0, 0], &user_terms[0, 0], &item_terms[0, 0],

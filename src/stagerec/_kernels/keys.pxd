@@ -3,8 +3,8 @@
 from libc.float cimport FLT_MAX
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint32_t, uint64_t
-from libc.string cimport memcpy
 
+from stagerec._kernels.special cimport bits_of, from_bits
 from stagerec._kernels.vector cimport LANES, lanes_reaching, load, lowest_bit
 
 cdef enum:
@@ -12,8 +12,7 @@ cdef enum:
 
 
 cdef inline uint64_t key_of(float score, int column) noexcept nogil:
-    cdef int32_t bits
-    memcpy(&bits, &score, 4)
+    cdef int32_t bits = bits_of(score)
     # Floats order as their bits do, once the sign is flipped and negative ones are inverted.
     cdef uint32_t ordered = <uint32_t>bits ^ (<uint32_t>(bits >> 31) | 0x80000000U)
     return <uint64_t>ordered << 32 | <uint32_t>~column
@@ -21,6 +20,10 @@ cdef inline uint64_t key_of(float score, int column) noexcept nogil:
 
 cdef inline int column_of(uint64_t key) noexcept nogil:
     return ~<int><uint32_t>key
+
+
+cdef inline float positive_score_of(uint64_t key) noexcept nogil:
+    return from_bits(<int32_t>(key >> 32) & 0x7fffffff)
 
 
 cdef inline float safe_floor(const float *scores, int n, Py_ssize_t wanted) noexcept nogil:
@@ -73,22 +76,41 @@ cdef inline Py_ssize_t keys_reaching(const float *scores, Py_ssize_t n, float ba
 
 
 cdef inline void move_largest_first(uint64_t *keys, Py_ssize_t n, Py_ssize_t wanted) noexcept nogil:
-    """Quickselect on distinct keys, with a partition that does not branch."""
-    cdef Py_ssize_t low = 0, high = n - 1 if n > wanted else 0, middle, j
-    cdef uint64_t pivot, key, draw = 1
-    while low < high:
-        draw = draw * 6364136223846793005ULL + 1442695040888963407ULL
-        middle = low + <Py_ssize_t>((draw >> 32) * <uint64_t>(high - low) >> 32)
-        pivot, keys[middle] = keys[middle], keys[high]
-        middle = low
-        for j in range(low, high):
-            key = keys[j]
-            keys[j] = keys[middle]
-            keys[middle] = key
-            middle += key > pivot
-        keys[high] = keys[middle]
-        keys[middle] = pivot
+    """Quickselect on distinct keys."""
+    cdef Py_ssize_t low = 0, stop = n if n > wanted else 0, middle
+    cdef uint64_t draw = 1
+    while stop - low > 1:
+        middle = low + partition(keys + low, stop - low, &draw)
         if middle < wanted:
             low = middle + 1
         else:
-            high = middle - 1
+            stop = middle
+
+
+cdef inline void sort_largest(uint64_t *keys, Py_ssize_t n, Py_ssize_t wanted,
+                              uint64_t *draw) noexcept nogil:
+    """Quicksort distinct keys, largest first, as far as the first `wanted` places."""
+    cdef Py_ssize_t middle
+    while n > 1 and wanted > 0:
+        middle = partition(keys, n, draw)
+        sort_largest(keys + middle + 1, n - middle - 1, wanted - middle - 1, draw)
+        n = middle
+
+
+cdef inline Py_ssize_t partition(uint64_t *keys, Py_ssize_t n, uint64_t *draw) noexcept nogil:
+    """Put the keys above a random pivot before it and the others after it; return its place.
+
+    `draw` is the state of a linear congruential generator, so no natural order is a bad case.
+    """
+    draw[0] = draw[0] * 6364136223846793005ULL + 1442695040888963407ULL
+    cdef Py_ssize_t above = 0, j = <Py_ssize_t>((draw[0] >> 32) * <uint64_t>(n - 1) >> 32)
+    cdef uint64_t key, pivot = keys[j]
+    keys[j] = keys[n - 1]
+    for j in range(n - 1):  # without a branch, which would be mispredicted half of the time
+        key = keys[j]
+        keys[j] = keys[above]
+        keys[above] = key
+        above += key > pivot
+    keys[n - 1] = keys[above]
+    keys[above] = pivot
+    return above

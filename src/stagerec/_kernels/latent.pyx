@@ -4,9 +4,9 @@ import numpy as np
 
 from libc.string cimport memset
 
-from stagerec._kernels.vector cimport (
-    LANES, aligned, decay, dot, load, padded, splat, store, tile, vec,
-)
+from stagerec._kernels.linear cimport dot, tile
+from stagerec._kernels.special cimport decay
+from stagerec._kernels.vector cimport LANES, WIDEST, aligned, load, padded, splat, store, vec
 
 
 def likelihood_gradient(
@@ -26,7 +26,7 @@ def likelihood_gradient(
     cdef Py_ssize_t d = points.shape[1], room = padded(np.diff(indptr).max(initial=1))
     if out.shape[1] != d:
         raise ValueError("the output does not match the points")
-    cdef float[::1] scratch = np.zeros(room * (2 * room + 2 * d + 3) + 16, np.float32)
+    cdef float[::1] scratch = np.zeros(room * (2 * room + 2 * d + 3) + WIDEST, np.float32)
     cdef float *radial = aligned(&scratch[0])
     cdef float *inverse = radial + room * room
     cdef float *across = inverse + room * room  # the points, transposed

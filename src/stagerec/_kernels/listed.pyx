@@ -5,7 +5,6 @@ import numpy as np
 from libc.string cimport memset
 
 from stagerec._kernels.sparse_row cimport Row, prefetch_row, read_row
-from stagerec._kernels.vector cimport add_quadratic
 
 cdef enum:
     VIEWS = 8  # weightings of one history that a pass over the links serves
@@ -94,6 +93,17 @@ cdef inline void add_listed(Row links, const int *places, const float *weights,
             k = hits[h]
             add_quadratic(weights, links.values[k], sums + VIEWS * places[links.columns[k]])
         start += BATCH
+
+
+cdef inline void add_quadratic(const float *weights, float link, float *sums) noexcept nogil:
+    """For each view, `sums += weights[0] + weights[1] * link + weights[2] * link ** 2`."""
+    cdef float[VIEWS] new  # writing only after all reads lets the compiler use one vector
+    cdef int v
+    for v in range(VIEWS):
+        new[v] = weights[v] + link * (weights[VIEWS + v] + link * weights[2 * VIEWS + v])
+        new[v] += sums[v]
+    for v in range(VIEWS):
+        sums[v] = new[v]
 
 
 def profile_scores(

@@ -2,7 +2,17 @@
 
 from libc.math cimport sqrtf
 
-from stagerec._kernels.vector cimport decay, relative_odds
+from stagerec._kernels.special cimport decay
+from stagerec._kernels.vector cimport largest_of, sum_of
+
+
+cdef inline float relative_odds(const float *scores, Py_ssize_t n, float top,
+                                float *odds) noexcept nogil:
+    """Write `exp(scores - top)` to `odds`, and return their sum. No score may exceed `top`."""
+    cdef Py_ssize_t j
+    for j in range(n):
+        odds[j] = decay(scores[j] - top)
+    return sum_of(odds, n)
 
 
 def softmax_loss(
@@ -28,7 +38,7 @@ def softmax_loss(
     cdef float *p
     cdef float *gradient
     cdef float *curvature
-    cdef float top, scale, pull, total
+    cdef float scale, pull, total
     if not scores.shape[0] == chances.shape[0] == gradients.shape[0] == curvatures.shape[0]:
         raise ValueError("the arrays do not match")
     with nogil:
@@ -36,8 +46,7 @@ def softmax_loss(
             start, n = starts[k], min(starts[k + 1], scores.shape[0]) - starts[k]
             source, p = &scores[start], &chances[start]
             gradient, curvature = &gradients[start], &curvatures[start]
-            top = source[0]
-            scale = 1 / relative_odds(source, n, p, &top)
+            scale = 1 / relative_odds(source, n, largest_of(source, n, source[0]), p)
             total = losses[k] = 0
             for h in range(first_hits[k], first_hits[k + 1]):
                 pull = gains[h] * sqrtf(sqrtf(chances[hits[h]] * scale / usual_chance))
@@ -61,8 +70,9 @@ def sampled_softmax(const float[::1] targets, float[:, ::1] negatives, float[:] 
     cdef float *odds
     with nogil:
         for row in range(negatives.shape[0]):
-            top, odds = targets[row], &negatives[row, 0]
-            total = relative_odds(odds, n, odds, &top)
+            odds = &negatives[row, 0]
+            top = largest_of(odds, n, targets[row])
+            total = relative_odds(odds, n, top, odds)
             scale = 1 / (total + decay(targets[row] - top))
             misses[row] = total * scale
             for j in range(n):

@@ -2,6 +2,7 @@
 vector_kernels = [
   'bins',
   'corating',
+  'cut_points',
   'descent',
   'latent',
   'links',
@@ -9,13 +10,13 @@ vector_kernels = [
   'listwise',
   'nonnegative',
   'ordinal',
+  'planes',
   'process',
   'products',
-  'select',
   'scoring',
+  'select',
   'solve',
   'triangular',
-  'planes',
 ]
 # Built once.
 scalar_kernels = [
@@ -38,7 +39,8 @@ if host_machine.cpu_family() == 'x86_64' and cc.get_argument_syntax() == 'gcc' a
 endif
 
 # Bounds checks stay on, so that no index from a model file can reach past an array. Hot loops
-# take one checked pointer per row.
+# take one checked pointer per row. Where a run of n cells may overshoot, its last one is checked:
+# `&x[start + n - 1] - (n - 1)`.
 cython_args = [
   '-Xlanguage_level=3', '-Xwraparound=False', '-Xcdivision=True', '-Xinitializedcheck=False',
   '-Xautotestdict=False', '--shared=stagerec._kernels._cython',

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from stagerec._kernels.vector cimport LANES, aligned, load, splat, store, total, vec
-
+from stagerec._kernels.vector cimport LANES, WIDEST, aligned, load, splat, store, total, vec
 
 cdef enum:
     CHUNK = 64  # ratings predicted at a time
@@ -27,9 +26,9 @@ def update_rows(
     All inputs are non-negative, `weights` may be None, and widths are a multiple of 16.
     """
     cdef Py_ssize_t width = factors.shape[1]
-    if width % 16 or not (width == other.shape[1] == prior.shape[0]):
+    if width % WIDEST or not (width == other.shape[1] == prior.shape[0]):
         raise ValueError("the factors must be padded to the same multiple of 16")
-    cdef float[::1] scratch = np.empty(2 * width + 16, np.float32)
+    cdef float[::1] scratch = np.empty(2 * width + WIDEST, np.float32)
     cdef float *wanted = aligned(&scratch[0])
     cdef float *reached = wanted + width
     cdef const float *columns[CHUNK]

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.arrays import Codes, Doubles, Floats
+from ..core.arrays import Codes, Floats
 
 def draw_positions(
     indptr: Codes,
@@ -23,17 +23,6 @@ def latent_values(
 ) -> None: ...
 def gammas(shapes: Floats, bits: NDArray[np.uint16], out: Floats) -> None: ...
 def reorder(values: Floats, order: Codes, out: Floats) -> None: ...
-def sample_widths(
-    edges: Floats,
-    sums: Floats,
-    typical: Doubles,
-    anchor: int,
-    shapes: Doubles,
-    gammas: Doubles,
-    thresholds: Doubles,
-    concentration: float,
-    rate: float,
-) -> None: ...
 def expected_ratings(
     users: Codes, means: Floats, spreads: Floats, edges: Floats, values: Floats, out: Floats
 ) -> None: ...

@@ -4,7 +4,7 @@ import numpy as np
 
 from libc.math cimport INFINITY
 
-from stagerec._kernels.vector cimport dot
+from stagerec._kernels.linear cimport dot
 
 cdef enum:
     MAX_EXCHANGES = 200
@@ -61,7 +61,7 @@ def add_planes(
                 b.slopes[slot * b.d + j] = gradient[j]
                 minimum[j] = 0
             b.heights[slot] = losses[k] - dot(gradient, &points[k, 0], b.d)
-            b.shares[slot] = n_added == 0
+            b.shares[slot] = 1 if n_added == 0 else 0
             update_gram(&b, slot)
             bounds[k] = maximize_dual(&b, tolerances[k])
             for slot in range(b.size):
@@ -97,7 +97,7 @@ cdef Py_ssize_t vacate(Bundle *b) noexcept nogil:
         if b.shares[s] < b.shares[least] or (b.shares[s] == 0 and b.values[s] < b.values[least]):
             least = s
     if b.shares[least] > 0:
-        other = least == 0
+        other = 1 if least == 0 else 0
         for s in range(b.size):
             if s != least and b.shares[s] < b.shares[other]:
                 other = s

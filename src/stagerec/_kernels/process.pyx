@@ -14,9 +14,9 @@ from libc.math cimport fabs, sqrtf
 from libc.string cimport memset
 from scipy.linalg.cython_blas cimport sgemm
 
-from stagerec._kernels.vector cimport (
-    LANES, aligned, decay, dot, load, padded, scaled_copy, splat, store, total, vec,
-)
+from stagerec._kernels.linear cimport copy_row, dot
+from stagerec._kernels.special cimport decay
+from stagerec._kernels.vector cimport LANES, WIDEST, aligned, load, padded, splat, store, total, vec
 
 cdef enum:
     PANEL = 48  # kernel rows made at a time; a multiple of 4 and of every LANES
@@ -43,7 +43,7 @@ cdef class Gathered:
     cdef Points points
 
     def __init__(self, Py_ssize_t capacity, Py_ssize_t width):
-        self.floats = np.zeros(capacity * (width + 1) + 16, np.float32)
+        self.floats = np.zeros(capacity * (width + 1) + WIDEST, np.float32)
         self.times = np.zeros(capacity)
         self.points.vectors = aligned(&self.floats[0])
         self.points.norms = self.points.vectors + capacity * width
@@ -56,7 +56,7 @@ cdef int gather(Points out, const float[:, ::1] table, const int[::1] columns,
     cdef const float *source
     for j in range(n):
         source = &table[columns[start + j], 0]
-        scaled_copy(source, 1, out.vectors + j * d, d)
+        copy_row(source, out.vectors + j * d, d)
         out.norms[j] = dot(source, source, d)
         if times is not None:
             out.times[j] = times[start + j]
@@ -120,7 +120,7 @@ def solve_rows(
     cdef Py_ssize_t room = (np.diff(indptr).max(initial=0) // PANEL + 1) * PANEL
     cdef Gathered gathered = Gathered(room, k.width)
     cdef Points points = gathered.points
-    cdef float[::1] scratch = np.empty(room * (room + PANEL) // 2 + 5 * room + 16, np.float32)
+    cdef float[::1] scratch = np.empty(room * (room + PANEL) // 2 + 5 * room + WIDEST, np.float32)
     cdef float *x = aligned(&scratch[0])
     cdef float *residual = x + room
     cdef float *direction = residual + room
@@ -148,6 +148,7 @@ def solve_rows(
                     line[i] *= 0.5
                     memset(line + i + 1, 0, (stride - i - 1) * sizeof(float))
                 panel += (bottom - top) * stride
+                # The product reads rows in fours, so zeros fill up the last four.
                 memset(panel, 0, ((top - bottom) & 3) * stride * sizeof(float))
 
             for j in range(n, min(n + PANEL, room)):
@@ -223,7 +224,7 @@ def predict_pairs(
     cdef Py_ssize_t block = 4 * PANEL, n_pairs = out.shape[0]
     cdef Gathered gathered = Gathered(block, k.width), asked = Gathered(block, k.width)
     cdef Points support = gathered.points, queries = asked.points
-    cdef float[::1] scratch = np.empty(block * block + 16, np.float32)
+    cdef float[::1] scratch = np.empty(block * block + WIDEST, np.float32)
     cdef float *matrix = aligned(&scratch[0])
     cdef const float *weights
     cdef Py_ssize_t first = 0, last, row, start, stop, n, i

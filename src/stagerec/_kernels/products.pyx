@@ -5,9 +5,8 @@ import numpy as np
 from libc.math cimport sqrtf
 from libc.string cimport memcpy, memset
 
-from stagerec._kernels.vector cimport (
-    LANES, add_four, aligned, dot, four_dots, load, prefetch, splat, store,
-)
+from stagerec._kernels.linear cimport add_four, add_multiple, dot, four_dots
+from stagerec._kernels.vector cimport WIDEST, aligned, prefetch
 
 cdef enum:
     FIRST = 128  # floats of a row that are asked for
@@ -111,7 +110,7 @@ def conjugate_gradients(
     cdef Py_ssize_t row, j, r, c, _, start, stop, d = table.shape[1]
     if out.shape[1] != d:
         raise ValueError("the tables differ in width")
-    cdef float[::1] scratch = np.empty(3 * d + 16, np.float32)
+    cdef float[::1] scratch = np.empty(3 * d + WIDEST, np.float32)
     cdef float *residual = aligned(&scratch[0])
     cdef float *direction = residual + d
     cdef float *image = direction + d
@@ -150,16 +149,6 @@ def conjugate_gradients(
                 previous, error = error, dot(residual, residual, d)
                 for c in range(d):
                     direction[c] = residual[c] + error / previous * direction[c]
-
-
-cdef inline void add_multiple(float factor, const float *source, float *target,
-                              Py_ssize_t n) noexcept nogil:
-    cdef Py_ssize_t k, c
-    for k in range(n // LANES):
-        c = k * LANES
-        store(target + c, load(target + c) + splat(factor) * load(source + c))
-    for c in range(n // LANES * LANES, n):
-        target[c] += factor * source[c]
 
 
 def add_transposed_product(

@@ -6,7 +6,8 @@ For a feature h, a basis function g, weights w and residuals e, they are
 
 import numpy as np
 
-from stagerec._kernels.vector cimport LANES, aligned, load, splat, store, tile, vec
+from stagerec._kernels.linear cimport tile
+from stagerec._kernels.vector cimport LANES, WIDEST, aligned, load, splat, store, vec
 
 cdef enum:
     BLOCK = 32  # rows at a time; their feature values stay in the first-level cache
@@ -53,10 +54,10 @@ def product_sums(
     """
     cdef Py_ssize_t n = residuals.shape[0], width = left.shape[1], n_basis = out.shape[1]
     cdef Py_ssize_t stride = basis.shape[1], block, start, count, j, c
-    if not (width == right.shape[1] == out.shape[2] and width % 16 == 0
+    if not (width == right.shape[1] == out.shape[2] and width % WIDEST == 0
             and n_basis <= stride == squares.shape[1] and n == len(basis) == len(squares)):
         raise ValueError("the arrays do not match")
-    cdef float[::1] scratch = np.empty(2 * BLOCK * width + 16, np.float32)
+    cdef float[::1] scratch = np.empty(2 * BLOCK * width + WIDEST, np.float32)
     cdef float *scaled = aligned(&scratch[0])
     cdef float *squared = scaled + BLOCK * width
     cdef const float *a

@@ -5,29 +5,12 @@ import numpy as np
 from libc.math cimport sqrtf
 from libc.string cimport memcpy, memset
 
+from stagerec._kernels.gram cimport Ratings, add_gram, gram_place
+from stagerec._kernels.lanes cimport from_lanes, to_lanes
+from stagerec._kernels.special cimport normal_quantile
 from stagerec._kernels.vector cimport (
-    LANES, aligned, inverse_root, load, padded, prefetch, splat, vec,
+    LANES, WIDEST, aligned, load, maximum, padded, prefetch, splat, square_root, vec,
 )
-
-
-cdef extern from "normal.h" nogil:
-    float normal_quantile(float p)
-
-cdef extern from "solve.h" nogil:
-    ctypedef struct Ratings:
-        const float *table
-        const float *roots
-        const float *values
-        const int *columns
-        Py_ssize_t stride, depth, n, width
-        const float *last
-        float *design
-
-    void add_gram(Ratings x, float *gram, bint add)
-    Py_ssize_t gram_place(Py_ssize_t r, Py_ssize_t c, Py_ssize_t n, Py_ssize_t width)
-    void to_lanes(const float *rows, Py_ssize_t stride, Py_ssize_t n_rows, Py_ssize_t n_columns,
-                  vec *out)
-    void from_lanes(const vec *lanes, Py_ssize_t n_rows, Py_ssize_t n_columns, float *rows)
 
 cdef enum:
     GATHERED = 64  # ratings gathered at a time; they stay in the first-level cache
@@ -74,7 +57,7 @@ def solve_rows(
         raise ValueError("the prior does not match the design")
     cdef Py_ssize_t stride = size + LANES  # a power of two would crowd a few sets of the cache
     cdef float[::1] scratch = np.zeros(
-        (GATHERED + 1) * width + (stride + size + tri(d + 1) + 3 * (d + 1) + 1) * LANES + 16,
+        (GATHERED + 1) * width + (stride + size + tri(d + 1) + 3 * (d + 1) + 1) * LANES + WIDEST,
         np.float32,
     )
     cdef float *gathered = aligned(&scratch[0])
@@ -155,8 +138,8 @@ def solve_rows(
 
 cdef inline vec normals(const unsigned short *last, Py_ssize_t n) noexcept nogil:
     """Standard normal draws from the n random numbers that end at `last`."""
-    cdef unsigned short[16] bits
-    cdef float[16] draws
+    cdef unsigned short[WIDEST] bits
+    cdef float[WIDEST] draws
     cdef float half = 0.5, step = 2.0 ** -16
     cdef Py_ssize_t lane
     if n == LANES:
@@ -195,7 +178,7 @@ cdef void factorize(const vec *gram, const int *places, vec scale, const float *
         for k in range(j):
             a = a - top[k] * top[k]
         # The floor keeps a pivot that rounding has pushed to zero or below finite.
-        pivot = inverse_root(a, splat(1e-6) * top[j] + splat(1e-20))
+        pivot = splat(1) / square_root(maximum(a, splat(1e-6) * top[j] + splat(1e-20)))
         top[j] = pivot
         i = j + 1
         while i <= d:  # the last row may be done more than once

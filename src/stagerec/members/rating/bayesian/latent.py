@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from ...._kernels import ordinal
+from ...._kernels import cut_points, ordinal
 from ....core.arrays import Doubles, Floats
 from ....core.padding import padded
 from ....core.rows import ITEM, USER, Rows
@@ -53,10 +53,11 @@ class LatentRatings:
         self.sums = np.empty((len(by_user), n_levels, N_SUMS), np.float32)
         self.ranges = task_ranges(by_user)
         inner = level_counts(by_user, levels, n_levels)[:, 1:-1].astype(np.float64)
+        # The Gamma shapes of the widths: a row for each user, and one for the typical widths.
         self.shapes = np.vstack([inner + WIDTH_CONCENTRATION, inner.sum(axis=0) + WIDTH_SHAPE])
         self.has_unit = unit is not None
         if self.has_unit:
-            self.shapes[-1, unit] = 0
+            self.shapes[-1, unit] = 0  # which tells the kernel to leave that width alone
 
     @classmethod
     def start(cls, rows: list[Rows], levels: Levels, n_levels: int) -> Self:
@@ -107,7 +108,7 @@ class LatentRatings:
         gammas = np.empty_like(self.shapes)
         gammas[:-1] = gamma_draws(self.shapes[:-1], rng)
         gammas[-1] = rng.standard_gamma(self.shapes[-1])  # these shapes may be small
-        ordinal.sample_widths(
+        cut_points.sample_widths(
             self.edges,
             self.sums,
             self.typical,
