@@ -2,6 +2,7 @@
 
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 from sklearn.base import is_regressor
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
@@ -48,6 +49,15 @@ def test_features_pass_through_a_pipeline_and_a_search():
     search = GridSearchCV(model(), {"rank": [3]}, cv=KFold(2, shuffle=True), error_score="raise")
     assert_fitted_alike(search.fit(X, Y, user_features=USERS), USERS)
     assert_fitted_alike(search.fit(FRAME, user_features=USERS), USERS)
+
+
+def test_a_step_inside_a_search_may_fit_a_sparse_matrix_of_its_own():
+    class ByMatrix(sr.BiasBaseline):
+        def fit(self, pairs, y):
+            return super().fit(sparse.csr_array((y, (pairs["user"], pairs["item"]))))
+
+    search = GridSearchCV(ByMatrix(), {}, cv=KFold(2, shuffle=True, random_state=0)).fit(X, Y)
+    assert -search.best_score_ < Y.std()
 
 
 def test_rating_models_are_regressors():
