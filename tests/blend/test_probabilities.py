@@ -61,6 +61,12 @@ def test_columns_are_the_ratings_as_given(levels):
     assert model.predict_proba([], []).shape == (0, len(levels))
 
 
+def test_one_far_rating_does_not_blur_the_other_columns():
+    values = np.append(np.resize([1, 1.5, 2], 299), 99_999)
+    model = blend(sr.Ratings(np.arange(300) // 7, np.arange(300) % 7, values, scale=(1, 99_999)))
+    assert list(model.predict_proba(0, 1).columns) == [1, 1.5, 2, 99_999]
+
+
 def test_a_continuous_scale_has_intervals_only():
     train, test = sr.random_split(sr.datasets.make_ratings(300, 100, 10_000, step=None))
     model = blend(train)

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...core.arrays import Array, Floats, as_floats
+from ...core.arrays import Array, Doubles, Floats, as_floats
 from ...core.rows import Rows
 from ...core.scale import Scale
 from ...core.threads import costed_ranges, run
 
 MAX_LEVELS = 21  # 0 to 10 in halves, or 0 to 100 in fives
+SURE_DIGITS = 5  # of a rating that has been standardized in single precision
 COUNTED_PER_TASK = 1 << 17
 
 Levels = NDArray[np.uint8]  # positions among the levels
@@ -44,9 +45,18 @@ def level_counts(ratings: Rows, levels: Levels, n_levels: int) -> Floats:
     return counts
 
 
+def as_written(values: Floats, scale: Scale) -> Doubles:
+    """Standardized ratings as users wrote them, without the noise of single precision."""
+    # That noise grows with the distance from the mean.
+    distances = np.maximum(np.abs(values, dtype=np.float64), 1e-3) * scale.spread
+    ratings, decimals = scale.restore(values), SURE_DIGITS - np.ceil(np.log10(distances))
+    for n in np.unique(decimals):
+        ratings[decimals == n] = ratings[decimals == n].round(int(n))
+    return ratings + 0.0  # the sum turns -0.0 into 0.0
+
+
 def level_labels(levels: Floats, scale: Scale) -> Array:
-    """The levels as users wrote them, without the rounding that standardizing added."""
-    size = max(float(np.abs(levels).max()), 1) * scale.spread
-    labels = scale.restore(levels).round(5 - int(np.ceil(np.log10(size)))) + 0.0
+    """The levels as users wrote them, and as integers if all are whole."""
+    labels = as_written(levels, scale)
     is_whole = (labels % 1 == 0).all() and np.abs(labels).max() < 2**53
     return labels.astype(np.int64) if is_whole else labels
