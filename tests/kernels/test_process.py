@@ -4,12 +4,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 
 from stagerec.core.rows import Rows
-from stagerec.members.shared.process_rows import (
-    Covariance,
-    capped,
-    predict_processes,
-    solve_processes,
-)
+from stagerec.members.shared.process_rows import Covariance, predict_processes, solve_processes
+from stagerec.members.shared.subsets import capped
 
 LENGTHS = [0, 1, 2, 3, 5, 16, 17, 47, 48, 49, 97, 250, 4]
 DRIFTS = np.array([[0.2, 1 / 60], [0.1, 1 / 3600]], np.float32)

@@ -7,12 +7,13 @@ from scipy.optimize import approx_fprime
 import stagerec as sr
 from stagerec.core.rows import Rows
 from stagerec.members.rating.bayesian import pooling
-from stagerec.members.rating.bayesian.prior import RegressionPrior, evidence_ridge
+from stagerec.members.rating.bayesian.cold import evidence_ridge
+from stagerec.members.rating.bayesian.prior import RegressionPrior
 from stagerec.members.rating.bayesian.summary import Window, mean_product, summarize
 from stagerec.members.rating.process.likelihood import Sample, likelihood_terms
 from stagerec.members.shared import embedding
 from stagerec.members.shared.embedding import EmbeddingLearner
-from stagerec.members.shared.process_rows import capped
+from stagerec.members.shared.subsets import capped
 
 
 def normal(rng, *shape):

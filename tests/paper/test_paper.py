@@ -15,7 +15,7 @@ from stagerec.blend.rating.weights import ridge
 from stagerec.blend.search import Group, Search, best_search
 from stagerec.core.contract import Pairs
 from stagerec.paper.convex import ConvexLoss
-from stagerec.paper.manual import Listed
+from stagerec.paper.manual import DenseCandidates
 
 NAMES = ["first", "second"]
 SIMPLE = [sr.UserAverage(), sr.ItemAverage(), sr.SlopeOne()]
@@ -117,17 +117,17 @@ def test_the_stored_weights_repeat_the_last_validation_error(kind):
 
 
 def test_mixtures_have_the_papers_settings():
-    mixtures = sr.InducedBlend().draw(100, 1000, np.random.default_rng(0))
+    mixtures = sr.InducedBlend().draw_mixtures(100, 1000, np.random.default_rng(0))
     assert [len(set(modes)) for modes in mixtures.modes] == [50] * 100
     assert_allclose(np.unique(mixtures.bandwidths), [0.05, 0.8])
     assert not mixtures.use_max
 
 
-def test_listed_candidates_equal_the_literal_sums():
+def test_dense_candidates_equal_the_literal_sums():
     rng = np.random.default_rng(0)
     h, g, (e, w) = (rng.random(shape, np.float32) for shape in [(4, 50), (50, 3), (2, 50)])
     validation = np.arange(50) < 10
-    numerators, denominators = Listed(h).sums(SquaredLoss(g, e, w, validation))
+    numerators, denominators = DenseCandidates(h).sums(SquaredLoss(g, e, w, validation))
     assert_allclose(numerators, np.einsum("r,hr,rg,r->hg", w * ~validation, h, g, e), rtol=1e-5)
     assert_allclose(denominators, np.einsum("r,hr,rg->hg", w * ~validation, h**2, g**2), rtol=1e-5)
 
@@ -135,14 +135,16 @@ def test_listed_candidates_equal_the_literal_sums():
 def test_a_search_stops_after_its_patience():
     ones, validation = np.ones(20, np.float32), np.arange(20) < 5
     loss = SquaredLoss(ones[:, None], np.where(validation, -1, ones), ones, validation)
-    search = best_search([Search(loss, 100.0)], lambda: [Group(Listed(ones[None]), int)], 100, 5)
+    search = best_search(
+        [Search(loss, 100.0)], lambda: [Group(DenseCandidates(ones[None]), int)], 100, 5
+    )
     assert (len(search.tried), search.kept) == (5, [])
 
 
 def test_a_convex_step_is_bounded_and_gains_what_it_says():
     ones = np.ones(10, np.float32)
     loss = ConvexLoss(np.outer(ones, np.float32([0.5, -1, 4])), ones, ones, ones == 0)
-    betas, gains = loss.solve(*Listed(ones[None]).sums(loss))
+    betas, gains = loss.solve(*DenseCandidates(ones[None]).sums(loss))
     assert_allclose(betas, [[1, 0, 0.25]])
     assert_allclose(gains, [[7.5, 0, 10]])
 

@@ -18,10 +18,12 @@ from ..core.contract import Pairs, Predictor, UserStates
 from ..core.dataset import Batch
 from ..core.parameters import estimator
 from ..core.records import stored, stored_input
-from ..core.rows import USER, Rows, opposite
+from ..core.rows import USER, opposite
 from ..core.tables import Table
 from .rating.base import Model
 from .rating.bias_baseline import BiasBaseline, Biases
+from .shared.levels import as_written
+from .shared.subsets import without_muted
 
 OFFSET_DAMPING = 4.0  # ratings
 N_INNER_FOLDS = 4
@@ -95,9 +97,8 @@ class SurpriseMember(Model):
     def learn(self, context: FitContext) -> SurpriseScores:
         import surprise
 
-        ratings, scale = _weighty(context.data.ratings()), context.scale
-        # Without the noise of single precision, or Surprise may cut 3.9999999 down to 3.
-        values = scale.restore(ratings.values).round(5 - int(np.ceil(np.log10(scale.spread))))
+        ratings, scale = without_muted(context.data.ratings()), context.scale
+        values = as_written(ratings.values, scale)  # Surprise may cut 3.9999999 down to 3
         frame = pd.DataFrame({"user": ratings.owners(), "item": ratings.indices, "rating": values})
         data = surprise.Dataset.load_from_df(
             frame, surprise.Reader(rating_scale=(scale.low, scale.high))
@@ -152,7 +153,7 @@ class SklearnMember(Model):
         regressor = clone(self.regressor, safe=False)
         for fold in range(N_INNER_FOLDS):
             inner = context.for_fold(context.data.without_ratings(folds == fold))
-            part, held = _encoded(inner, regressor), _weighty(ratings.keep(folds == fold))
+            part, held = _encoded(inner, regressor), without_muted(ratings.keep(folds == fold))
             inputs.append(part.inputs_of(inner.complete(part), Pairs(held.owners(), held.indices)))
             targets.append(held.values)
         regressor.fit(np.concatenate(inputs), np.concatenate(targets))
@@ -161,7 +162,3 @@ class SklearnMember(Model):
 
 def _encoded(context: FitContext, regressor: Regressor) -> RegressorScores:
     return context.encode_items(RegressorScores(context.learn(BiasBaseline()), regressor))
-
-
-def _weighty(ratings: Rows) -> Rows:
-    return ratings if ratings.weights is None else ratings.keep(ratings.weights > 0)

@@ -1,4 +1,4 @@
-"""Weights that are linear in hand-made features: FWLS and STAGE."""
+"""Weights that are linear in the paper's manual features: FWLS and STAGE."""
 
 from dataclasses import dataclass, field
 from typing import Self
@@ -50,7 +50,7 @@ class LinearWeights(Weights, saved_as="linear-weights"):
 
 
 @dataclass
-class Listed:
+class DenseCandidates:
     """Candidates given as (features, rows), for losses that share a basis and curvatures."""
 
     values: Floats

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 NEEDS_MATPLOTLIB = "plots need matplotlib: pip install matplotlib"
 MAX_SHOWN, N_PARTNERS = 2000, 50  # users or items on an axis, and pairs averaged for each
+MARKERS = "osv^Dx"
 BLENDS = ("SINGLE", "CONST", "FWLS", "STAGE", "FEAT", "StagewiseBlend")
 SWEEP_LABELS = {"users": "User count", "items": "Item count", "density": "Density"}
 
@@ -86,7 +87,7 @@ def plot_sweeps(sweeps: pd.DataFrame, methods: Sequence[str] | None = None) -> "
         for place, method in enumerate(methods):
             rows = sweeps[(sweeps["varied"] == varied) & (sweeps["method"] == method)]
             rows = rows.sort_values(varied)
-            style = {"marker": "osv^Dx"[place % 6], "ms": 4, "color": f"C{place}"}
+            style = {"marker": MARKERS[place % len(MARKERS)], "ms": 4, "color": f"C{place}"}
             axes.plot(rows[varied], rows["rmse"], label=method, **style)
             if {"std", "n_splits"} <= set(rows.columns):
                 error = rows["std"] / np.sqrt(rows["n_splits"])

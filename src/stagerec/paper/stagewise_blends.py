@@ -19,7 +19,7 @@ from .blends import ConstantBlend, positives
 from .constant import residuals
 from .convex import ConvexLoss, ConvexWeights, convex_start
 from .induced import InducedWeights, rating_angles
-from .manual import FEATURE_NAMES, LinearWeights, Listed, ManualFeatures
+from .manual import FEATURE_NAMES, DenseCandidates, LinearWeights, ManualFeatures
 
 VALIDATION_SHARE = 0.25  # the paper's 20 of 80
 
@@ -65,8 +65,8 @@ class ManualStagewiseBlend(_Stagewise, saved_as="ManualStagewiseBlend"):
 
     def learn_weights(self, context: FitContext, held: HeldOut, names: list[str]) -> Weights:
         start, features = self.learn_start(context, held), ManualFeatures.measure(held.meta)
-        listed = Group(Listed(as_floats(features.of(held.meta).T)), int)
-        stages = self._search(context, held, start, lambda: [listed])
+        group = Group(DenseCandidates(as_floats(features.of(held.meta).T)), int)
+        stages = self._search(context, held, start, lambda: [group])
         slopes, terms = np.zeros((len(FEATURE_NAMES), len(start)), np.float32), stage_terms(start)
         for stage in stages:
             slopes[stage.feature] += stage.beta * terms[stage.column]
@@ -89,7 +89,9 @@ class _Induced(_Stagewise):
 
         def draw() -> list[Group[Feature]]:
             sizes = {users: self.n_candidates - half, items: half}
-            drawn = [(space, self.draw(n, len(space.codes), rng)) for space, n in sizes.items()]
+            drawn = [
+                (space, self.draw_mixtures(n, len(space.codes), rng)) for space, n in sizes.items()
+            ]
             return [*map(mixture_group, drawn), everywhere]
 
         stages = self._search(context, held, start, draw)
@@ -101,7 +103,7 @@ class _Induced(_Stagewise):
             stages=stage_rows(stages, names, describe, context.scale.spread),
         )
 
-    def draw(self, n: int, n_landmarks: int, rng: np.random.Generator) -> Mixtures:
+    def draw_mixtures(self, n: int, n_landmarks: int, rng: np.random.Generator) -> Mixtures:
         """`n` mixtures with the paper's settings."""
         n_modes = math.ceil(self.mode_share * n_landmarks)
         modes = [rng.choice(n_landmarks, n_modes, replace=False) for _ in range(n)]

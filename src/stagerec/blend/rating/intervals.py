@@ -27,6 +27,7 @@ class Intervals(Record, saved_as="intervals"):
         errors = np.abs(held.ratings - predictions)
         typical = float(errors.sum() / max(len(held), 1)) + 1e-6
         slopes = ridge(_design(held.meta, predictions), errors - typical, held.weights, PENALTY)
+        # Without held-out ratings, an interval is as wide as the scale.
         whole_scale = cls(typical, slopes, np.full(N_QUANTILES, 1e30))
         if not held.weights.any():
             return whole_scale

@@ -17,6 +17,10 @@ SHARE_DAMPINGS = (3.0, 20.0)  # typical ratings added to a row's own counts of e
 MARGIN = 0.04  # standard deviations by which a mean stays inside the scale, so that nothing is sure
 PENALTY = 10.0  # on every coefficient
 NEWTON_STEPS, TILT_STEPS = 4, 8
+STEP_SIZES = (1.0, 0.3, 0.1)  # of a Newton step, tried in turn
+MAX_TILT_STEP = 8.0  # in log odds between the ends of the scale
+MAX_FACT = 5.0  # standard deviations
+LEAST_LOG_ODDS = -30.0  # against the likeliest level, so that no probability is 0
 MAX_CELLS = 200_000  # ratings times levels to learn from
 CURVATURE_CELLS = 40_000  # of those, for the curvature: Newton's method needs it only roughly
 
@@ -47,6 +51,7 @@ class LevelModel(Record, saved_as="level-model"):
         totals = np.bincount(outcomes, weights, len(levels)) + 1
         shares = as_floats(totals / totals.sum())
         roots = np.sqrt(shares)[:, None]
+        # Polynomials up to the cubic, orthonormal under the shares. The tilt replaces the line.
         shapes = np.linalg.qr(np.vander(levels, 4, increasing=True) * roots)[0] / roots
         centre = facts.sum(axis=0) / max(len(facts), 1)
         spread = np.sqrt(((facts - centre) ** 2).sum(axis=0) / max(len(facts), 1) + 0.01)
@@ -63,7 +68,7 @@ class LevelModel(Record, saved_as="level-model"):
         """(terms, levels, pairs)."""
         units, shares = np.eye(len(self.levels), dtype=np.float32)[:, :, None], self.shares[:, None]
         inside = self._inside(means)
-        scaled = np.clip((facts - self.centre) / self.spread, -5, 5).T
+        scaled = np.clip((facts - self.centre) / self.spread, -MAX_FACT, MAX_FACT).T
         scaled = np.vstack([inside**2, scaled])[:, None]
         counts = np.ascontiguousarray(counts.transpose(1, 2, 0))
         gaps = np.abs(self.levels[:, None] - inside)
@@ -82,13 +87,14 @@ class LevelModel(Record, saved_as="level-model"):
         places = (self.levels - self.levels[0]) / max(self.levels[-1] - self.levels[0], 1e-9)
         wanted = np.interp(self._inside(means), self.levels, places).astype(np.float32)
         for _ in range(TILT_STEPS):
-            odds = np.exp(np.maximum(logits - logits.max(axis=0), -30))
+            odds = np.exp(np.maximum(logits - logits.max(axis=0), LEAST_LOG_ODDS))
             odds /= odds.sum(axis=0)
             above, below = places @ odds + 1e-20, (1 - places) @ odds + 1e-20
+            # The slope of log(above / below) in the tilt is variance / (above * below).
             variance = above * below - (places * (1 - places)) @ odds
             gap = np.log((wanted + 1e-20) * below / ((1 - wanted) * above))
             step = gap * above * below / np.maximum(variance, 1e-12)
-            logits += places[:, None] * np.clip(step, -8, 8)
+            logits += places[:, None] * np.clip(step, -MAX_TILT_STEP, MAX_TILT_STEP)
         return np.asarray(odds)
 
     def _newton(self, terms: Floats, means: Floats, outcomes: Levels, weights: Floats) -> Floats:
@@ -108,7 +114,7 @@ class LevelModel(Record, saved_as="level-model"):
             information = _information(some_terms, self.levels, chances[:, some], some_weights)
             information += PENALTY * np.eye(n_terms)
             step = np.linalg.solve(information, gradient - PENALTY * coefficients)
-            for size in (1.0, 0.3, 0.1):
+            for size in STEP_SIZES:
                 new_loss, new_chances = evaluated(coefficients + size * step)
                 if new_loss < loss:
                     coefficients, loss, chances = coefficients + size * step, new_loss, new_chances

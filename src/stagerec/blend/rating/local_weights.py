@@ -37,7 +37,7 @@ TEMPERATURE = 12.0  # of the softmax over members; 2 would assume that one of th
 LEAST_ROWS = 2000  # with fewer, validation cannot tell a good stage from a lucky one
 LEAST_DISAGREEMENT = 0.02  # keeps its logarithm finite
 
-WARM, COLD_USER, COLD_ITEM, BOTH_COLD = range(4)  # the regimes of a pair
+WARM, COLD_USER, COLD_ITEM = range(3)  # the regimes of a pair; the sum of two is both cold
 
 
 class LocalWeights(Weights, saved_as="local-weights"):
@@ -132,6 +132,7 @@ def _with_stages(
 def _spaces(context: FitContext, at: Coordinates, rng: np.random.Generator) -> list[Space]:
     spaces: list[Space] = []
     for name, numbers in at.numbers.items():
+        # `describe` gives these in the units of the rating scale.
         origin = context.scale.mean if name in ("prediction", "user mean", "item mean") else 0
         unit = context.scale.spread if name.endswith(("prediction", "mean", "spread")) else 1
         spaces.append(Line(name, numbers, origin, unit))
@@ -157,7 +158,7 @@ def _constant_weights(held: HeldOut, cold_side: int | None = None) -> Doubles:
     other side is cold: a user's mean then knows what members miss, which items the user picks.
     """
     design = np.column_stack([held.meta.with_offset(), _means(held.meta)])
-    mean_spreads, redundancy = [1e-9, 1e-9], 1.0
+    mean_spreads, redundancy = [1e-9, 1e-9], 1.0  # so tight a prior holds a weight at 0
     if cold_side is not None:
         mean_spreads[opposite(cold_side)] = WEIGHT_SPREAD
         # Kish's design effect: the rows of one cold user or item repeat each other.
@@ -166,7 +167,7 @@ def _constant_weights(held: HeldOut, cold_side: int | None = None) -> Doubles:
     n_members = held.meta.predictions.shape[1]
     spreads = np.array([WEIGHT_SPREAD] * n_members + [OFFSET_SPREAD / 2, *mean_spreads])
     errors = held.weights @ (design - held.ratings[:, None]) ** 2
-    errors[spreads < WEIGHT_SPREAD] = np.inf
+    errors[spreads < WEIGHT_SPREAD] = np.inf  # 1 and the unused means cannot be the best
     variance = redundancy * max(errors.min() / (held.weights.sum() + 1e-30), 1e-3)
     centre = softmax(-errors / (TEMPERATURE * variance))
     return ridge(design, held.ratings, held.weights, variance / spreads**2, centre)

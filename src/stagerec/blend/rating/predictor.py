@@ -107,11 +107,8 @@ class BlendedMembers(Predictor, saved_as="blended-members"):
             positions = np.flatnonzero(cases == case)
             for block in even_ranges(len(positions), PAIRS_AT_A_TIME):
                 rows = positions[block]
-                yield (
-                    case,
-                    rows,
-                    MetaFeatures.gather(self.members, self.statistics, users, given[rows]),
-                )
+                meta = MetaFeatures.gather(self.members, self.statistics, users, given[rows])
+                yield case, rows, meta
 
     def _combine(self, users: UserStates, case: int, meta: MetaFeatures) -> Floats:
         weights, tasks = self.weights[case], even_ranges(len(meta), PAIRS_PER_TASK)

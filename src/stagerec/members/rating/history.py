@@ -9,7 +9,7 @@ from ...core.contract import Pairs, Predictor
 from ...core.parameters import estimator
 from ...core.records import stored
 from ..shared.linalg import pair_products
-from ..shared.process_rows import capped
+from ..shared.subsets import capped, without_muted
 from .base import Model
 
 N_USERS, N_RATINGS = 128, 16  # watched, and of each of them
@@ -22,8 +22,7 @@ class Monitor:
         ratings, self.scale = context.data.ratings(), context.scale
         rated = np.flatnonzero(ratings.sums())
         self.users = as_codes(rated[:: len(rated) // N_USERS + 1])
-        rows = ratings.take(self.users)
-        self.rows = capped(rows.keep(rows.filled("weights") > 0), N_RATINGS)
+        self.rows = capped(without_muted(ratings.take(self.users)), N_RATINGS)
         self.pairs = Pairs(self.users[self.rows.owners()], self.rows.indices)
         self.errors: list[float] = []
 

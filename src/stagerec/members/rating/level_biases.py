@@ -22,7 +22,8 @@ BASIS_RATINGS = 50_000  # are enough to make polynomials about orthonormal
 PAIR_DAMPING = 5.0  # ratings; rows longer than this count by their length, not by its square
 PRIOR_CORRELATION, PRIOR_PAIRS = 0.1, 20.0  # between two ratings of one row
 MAX_CORRELATION = 0.9
-TREND_PENALTY = 20.0  # on the slope in the log count
+TREND_PENALTIES = np.diag([1e-6, 20.0])  # on the intercept, and on the slope in the log count
+OUTLIER = 3.5  # standard deviations, beyond which the higher powers stop growing
 
 
 class Shrinkage(Record, saved_as="level-shrinkage"):
@@ -104,11 +105,13 @@ def _estimate(residuals: Floats, batch: Batch) -> Shrinkage:
     ratings = batch.ratings
     weights, totals = ratings.filled("weights"), ratings.sums()
     design, raw_sums = _with_log_count(batch, 0.0), _row_sums(ratings, residuals)
-    scatter = design.T * totals @ design + np.diag([1e-6, TREND_PENALTY])
+    scatter = design.T * totals @ design + TREND_PENALTIES
     rough_trend = np.linalg.solve(scatter, design.T @ raw_sums)
     centred = residuals - np.repeat(as_floats(design @ rough_trend), ratings.counts, axis=0)
     total = gram(centred * weights[:, None], centred) / totals.sum()
-    total += 1e-4 * np.eye(len(total))
+    total += 1e-4 * np.eye(len(total))  # the covariance of one rating, kept invertible
+
+    # The sum over pairs in a row is the square of the row's sum, less each rating's own square.
     shares, sums = 1 / (totals + PAIR_DAMPING), raw_sums - totals[:, None] * (design @ rough_trend)
     own = as_floats(np.repeat(shares, ratings.counts) * weights**2)
     products = sums.T * shares @ sums - gram(centred * own[:, None], centred)
@@ -121,7 +124,7 @@ def _estimate(residuals: Floats, batch: Batch) -> Shrinkage:
     trend = []
     for correlation, on_axis in zip(correlations, (raw_sums @ axes).T, strict=True):
         weighted = design.T / (1 + (totals - 1) * correlation)
-        scatter = weighted * totals @ design + np.diag([1e-6, TREND_PENALTY])
+        scatter = weighted * totals @ design + TREND_PENALTIES
         trend.append(np.linalg.solve(scatter, weighted @ on_axis))
     cold_log_count = float(np.average(design[:, 1], weights=newcomer_weights(batch)))
     return Shrinkage(axes, correlations, np.column_stack(trend), cold_log_count)
@@ -133,6 +136,7 @@ def _polynomials(ratings: Rows, bounds: tuple[float, float], degree: int) -> Flo
     roots = np.sqrt(step * ratings.filled("weights")[::step] / ratings.sums().sum())[:, None]
     weighted = _powers(ratings.values[::step], bounds, degree).astype(float) * roots
     triangle = np.asarray(np.linalg.qr(weighted, mode="r"))
+    # On k levels, the powers from k on depend on the lower ones.
     n = max(int(np.cumprod(np.abs(triangle.diagonal()) > 1e-3).sum()), 2)
     polynomials = np.zeros((degree + 1, n - 1), np.float32)
     polynomials[1, 0] = 1
@@ -143,7 +147,7 @@ def _polynomials(ratings: Rows, bounds: tuple[float, float], degree: int) -> Flo
 
 def _powers(values: Floats, bounds: tuple[float, float], degree: int) -> Floats:
     """1, the rating, and higher powers of it, kept from growing with outliers."""
-    bounded = np.clip(values, max(bounds[0], -3.5), min(bounds[1], 3.5))
+    bounded = np.clip(values, max(bounds[0], -OUTLIER), min(bounds[1], OUTLIER))
     powers = np.ones((degree + 1, len(values)), np.float32)
     for k in range(degree):
         np.multiply(powers[k], bounded, out=powers[k + 1])

@@ -12,6 +12,7 @@ from ...core.parameters import choice, estimator, positive, real, whole
 from ...core.records import stored, stored_input
 from ...core.rows import ITEM, SIDE_NAMES, Rows, opposite
 from ...core.tables import Table
+from ..shared.corating import mean_count
 from ..shared.links import linked_sums, list_length, strongest_links
 from .base import Model
 from .bias_baseline import BiasBaseline, Biases
@@ -51,8 +52,7 @@ class Neighbourhood(Predictor, saved_as="neighbourhood"):
 
 def _without_giants(raters: Rows) -> Rows:
     """A rater of nearly everything links nearly everything, at a quadratic cost."""
-    mean_count = len(raters.indices) / max(int(np.count_nonzero(raters.counts)), 1)
-    giant = raters.counts > max(GIANT_COUNT, GIANT_RATIO * mean_count)
+    giant = raters.counts > max(GIANT_COUNT, GIANT_RATIO * mean_count(raters))
     return raters.keep(np.repeat(~giant, raters.counts)) if giant.any() else raters
 
 

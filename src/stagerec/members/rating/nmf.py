@@ -21,6 +21,7 @@ from .history import IterativeModel, IterativePredictor, Monitor
 
 FOLD_IN_STEPS = 200
 LEAST_ROOM = 0.1  # below the mean, even if all ratings are equal
+ROW_COST, RATINGS_PER_TASK = 10, 200_000
 
 
 class NonnegativeFactors(Factors, IterativePredictor, saved_as="nonnegative-factors"):
@@ -44,7 +45,7 @@ class NonnegativeFactors(Factors, IterativePredictor, saved_as="nonnegative-fact
         values = np.maximum(ratings.values - np.float32(self.floor), 0)
         penalties = as_floats(self.damping + self.penalty * ratings.sums())
         prior = padded(self.prior[None])[0]
-        ranges = costed_ranges(ratings.counts + 10, 200_000)
+        ranges = costed_ranges(ratings.counts + ROW_COST, RATINGS_PER_TASK)
 
         def update(part: slice, n_steps: int) -> None:
             entries = ratings.span(part), ratings.indices, values, ratings.weights

@@ -11,6 +11,8 @@ from ...core.threads import costed_ranges, even_ranges, run
 
 MODES_PER_BLOCK = 768  # their sums stay in the first-level cache
 CORATINGS_PER_TASK = 2e6
+COLUMN_COST = 10  # of starting on a column, in co-ratings
+LOPSIDED = 16  # modes to a row, beyond which the two swap roles
 
 
 def angular_distances(rows: Rows, modes: Rows) -> Floats:
@@ -19,7 +21,7 @@ def angular_distances(rows: Rows, modes: Rows) -> Floats:
     Both norms run over co-rated columns only. No overlap, or a norm of zero, gives pi / 2.
     Values are taken as given, and weights are ignored.
     """
-    if len(rows) * 16 < len(modes):  # the modes get transposed, so let them be the few
+    if len(rows) * LOPSIDED < len(modes):  # the modes get transposed, so let them be the few
         return np.ascontiguousarray(angular_distances(modes, rows).T)
     symmetric = rows is modes
     rows, modes = (replace(r, weights=None, times=None) for r in (rows, modes))
@@ -29,10 +31,15 @@ def angular_distances(rows: Rows, modes: Rows) -> Floats:
     return out
 
 
+def mean_count(rows: Rows) -> float:
+    """The entries in a row that has any, on average."""
+    return len(rows.indices) / max(int(np.count_nonzero(rows.counts)), 1)
+
+
 def _fill_block(rows: Rows, modes: Rows, block: slice, symmetric: bool, out: Floats) -> None:
     """Fill `out[:, block]`; if symmetric, only down to the diagonal, and its mirror image."""
     columns = modes.take(np.arange(block.start, block.stop)).transposed()
-    per_rating = 10 + len(columns.indices) / max(int(np.count_nonzero(columns.counts)), 1)
+    per_rating = COLUMN_COST + mean_count(columns)
     counts = rows.counts[: block.stop] if symmetric else rows.counts
 
     def fill(part: slice) -> None:

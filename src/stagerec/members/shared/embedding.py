@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import Array, Codes, Floats, as_codes, as_floats
+from ...core.arrays import Array, Codes, Floats, as_floats
 from ...core.context import FitContext, Learner
 from ...core.contract import Part, UserStates
 from ...core.dataset import Batch, Dataset
@@ -14,9 +14,10 @@ from ...core.records import stored
 from ...core.rows import ITEM, SIDES, USER, Rows, opposite
 from ...core.tables import Table, blanked
 from .linalg import gram, orthonormal, sparse_product
+from .subsets import without_empty_columns
 
-RANK, LARGE_RANK, LARGE = 112, 48, 200_000  # the last is in users and items
-DENSE_RANK = 240
+RANK, DENSE_RANK, LARGE_RANK = 112, 240, 48
+LARGE = 200_000  # users and items
 ROWS_PER_COMPONENT = 6  # with fewer, components name single rows
 POWER_STEPS, OVERSAMPLING = 3, 16
 DAMPING, EXPONENT = 40.0, -0.45  # of a row's or column's count: a busy one says less of each entry
@@ -38,17 +39,15 @@ class Embedding(Part, saved_as="embedding"):
         basis = self.bases[batch.side]
         rows = batch.seen.within(len(basis))  # without the columns that came after the fit
         if basis.dtype == np.float16:  # a serving file's: widen only the rows that are needed
-            used, places = np.unique(rows.indices, return_inverse=True)
-            rows, basis = replace(rows, indices=as_codes(places), n_columns=len(used)), basis[used]
+            rows, used = without_empty_columns(rows)
+            basis = basis[used]
         vectors = sparse_product(rows, basis)
         vectors *= _row_scale(rows)
         return Table(vectors=vectors)
 
     def forgetting(self, side: int, codes: Codes) -> Self:
-        bases = list(self.bases)  # that of the other side has a row for each of these
-        bases[opposite(side)] = blanked(
-            bases[opposite(side)], codes[codes < len(bases[opposite(side)])]
-        )
+        bases, other = list(self.bases), opposite(side)  # its basis has a row for each of these
+        bases[other] = blanked(bases[other], codes[codes < len(bases[other])])
         return replace(self, bases=bases)
 
     def for_serving(self) -> Part:
@@ -70,7 +69,9 @@ class EmbeddingLearner(Learner):
 
 def _default_rank(context: FitContext) -> int:
     shape = context.data.shape
-    rank = LARGE_RANK if sum(shape) > LARGE else DENSE_RANK if context.is_dense else RANK
+    rank = DENSE_RANK if context.is_dense else RANK
+    if sum(shape) > LARGE:
+        rank = LARGE_RANK
     return min(rank, max(shape) // ROWS_PER_COMPONENT + 1)
 
 
@@ -94,6 +95,7 @@ def _bases(data: Dataset, rank: int, rng: np.random.Generator) -> list[Floats]:
     image = product(short, product(long, basis))
     squares, axes = np.linalg.eigh(gram(basis, image))
     squares, axes = squares[::-1][:rank], axes[:, ::-1][:, :rank]
+    # Directions that are only rounding noise get zeros.
     inverse_lengths = (squares > 1e-6 * squares[0]) / np.sqrt(np.abs(squares) + 1e-30)
     vectors = {short: basis @ as_floats(axes)}
     vectors[long] = product(long, vectors[short] * as_floats(inverse_lengths))

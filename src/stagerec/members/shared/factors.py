@@ -1,5 +1,6 @@
 """What every factorization shares: the per-row solve, and scoring by inner products."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +11,8 @@ from ...core.arrays import Array, Codes, Floats, as_floats
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.padding import padded
 from ...core.rows import ITEM, USER, Rows
-from ...core.threads import costed_ranges, run
-from .linalg import pair_products
+from ...core.threads import run
+from .linalg import pair_products, row_ranges
 
 # Users' rows are `[factors, bias, 1]` and items' `[factors, 1, bias]`, so one product adds all up.
 FACTOR_COLUMNS = slice(0, -2)
@@ -51,12 +52,13 @@ class Posterior:
 
 def random_bits(rng: np.random.Generator, n: int) -> NDArray[np.uint16]:
     """Kernels turn these into draws, which is many times as fast as NumPy's own."""
-    return np.asarray(rng.bit_generator.random_raw(-(-n // 4))).view(np.uint16)[:n]
+    n_words = math.ceil(n / 4)  # of 64 bits
+    return np.asarray(rng.bit_generator.random_raw(n_words)).view(np.uint16)[:n]
 
 
 def task_ranges(rows: Rows) -> list[slice]:
-    """A task lasts long enough to pay for taking turns with the interpreter's lock."""
-    return costed_ranges(rows.counts + ROW_COST, max(LEAST_TASK, len(rows.indices) / 64))
+    """The tasks of the solver and of the sampler."""
+    return row_ranges(rows, ROW_COST, LEAST_TASK)
 
 
 def solve_rows(

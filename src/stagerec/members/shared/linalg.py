@@ -9,6 +9,7 @@ from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
 
 GRAM_BLOCK = 8192  # rows
+ROW_COST, LEAST_TASK, MOST_TASKS = 40, 40_000, 64  # the first two in entries
 
 
 def pair_products(left: Floats, right: Floats, rows: Codes, columns: Codes) -> Floats:
@@ -30,11 +31,11 @@ def sparse_product(rows: Rows, table: Array, values: Floats | None = None) -> Fl
     return out
 
 
-def row_ranges(rows: Rows) -> list[slice]:
-    """Ranges of about a millisecond of solving; a row's Cholesky costs about 40 ratings."""
-    if len(rows.indices) + 40 * len(rows) < 80_000:
+def row_ranges(rows: Rows, row_cost: int = ROW_COST, least_task: int = LEAST_TASK) -> list[slice]:
+    """Tasks long enough to pay for taking turns with the interpreter's lock."""
+    if len(rows.indices) + row_cost * len(rows) < least_task:  # as for a visitor
         return [slice(0, len(rows))]
-    return costed_ranges(rows.counts + 40, max(40_000, len(rows.indices) / 64))
+    return costed_ranges(rows.counts + row_cost, max(least_task, len(rows.indices) / MOST_TASKS))
 
 
 def gram(left: Floats, right: Floats | None = None) -> Doubles:
@@ -55,6 +56,6 @@ def principal_axes(table: Floats) -> tuple[Doubles, Doubles]:
 def orthonormal(table: Floats) -> Floats:
     """An orthonormal basis of the columns, with zeros for directions that they lack."""
     lengths, axes = principal_axes(table)
-    present = lengths > 1e-3 * lengths[0]
+    present = lengths > 1e-3 * lengths[0]  # squares below 1e-6 are lost in single precision
     scales = np.divide(1, lengths, out=np.zeros_like(lengths), where=present)
     return np.asarray(table @ (axes * scales).astype(np.float32))

@@ -15,6 +15,7 @@ from .corating import CORATINGS_PER_TASK
 # These keep memory and time linear in the ratings, however wide the data.
 FREE_LINKS, LINKS_PER_RATING = 2_000_000, 2
 FREE_CORATINGS, CORATINGS_PER_RATING = 2e9, 1000
+CORATINGS_PER_CANDIDATE = 50  # more in each task, to pay for its scratch memory
 
 
 def list_length(rows: Rows, wanted: int) -> int:
@@ -46,8 +47,8 @@ def strongest_links(rows: Rows, columns: Rows, length: int, shrinkage: float | N
         lists = {name: table[part] for name, table in tables.items()}
         corating.strongest_links(rows, part.start, columns, shrinkage or 0, **lists)
 
-    # A task must be long enough to pay for its scratch memory.
-    run(link, costed_ranges(costs + length, CORATINGS_PER_TASK + 50 * columns.n_columns))
+    per_task = CORATINGS_PER_TASK + CORATINGS_PER_CANDIDATE * columns.n_columns
+    run(link, costed_ranges(costs + length, per_task))
     return Table(**tables)
 
 

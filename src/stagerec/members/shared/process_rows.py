@@ -11,6 +11,9 @@ from ...core.rows import Rows
 from ...core.threads import costed_ranges, run
 
 TOLERANCE = 0.01  # of the solve, in standard deviations of the noise
+NOISE_FLOOR = 1e-3  # keeps a huge weight solvable in single precision
+ROW_COST = 30  # in entries
+SOLVED_PER_TASK, PREDICTED_PER_TASK = 1e7, 4e6  # cells of kernel matrices
 
 
 class Covariance(Record, saved_as="covariance"):
@@ -30,18 +33,6 @@ class Covariance(Record, saved_as="covariance"):
         return amplitudes, np.zeros((0, 2), np.float32) if self.drifts is None else self.drifts
 
 
-def capped(rows: Rows, limit: int) -> Rows:
-    """At most `limit` entries of each row, spread evenly along it."""
-    if rows.counts.max(initial=0) <= limit:
-        return rows
-    keep = np.ones(len(rows.indices), bool)
-    for row in np.flatnonzero(rows.counts > limit):
-        entries = keep[rows.indptr[row] : rows.indptr[row + 1]]
-        entries[:] = False
-        entries[np.arange(limit) * len(entries) // limit] = True
-    return rows.keep(keep)
-
-
 def solve_processes(
     rows: Rows, vectors: Floats, covariance: Covariance, noise: Floats | float
 ) -> Rows:
@@ -52,7 +43,7 @@ def solve_processes(
     variances = np.full(len(rows.values), noise, np.float32)
     if rows.weights is not None:
         variances /= np.maximum(rows.weights, 1e-12)
-    np.maximum(variances, 1e-3, out=variances)  # keeps a huge weight solvable in single precision
+    np.maximum(variances, NOISE_FLOOR, out=variances)
     solution = np.empty_like(rows.values)
 
     def solve(part: slice) -> None:
@@ -68,7 +59,7 @@ def solve_processes(
             solution,
         )
 
-    run(solve, costed_ranges((rows.counts + 30.0) ** 2, 1e7))
+    run(solve, costed_ranges((rows.counts + float(ROW_COST)) ** 2, SOLVED_PER_TASK))
     return replace(rows, values=solution, weights=None)
 
 
@@ -104,5 +95,5 @@ def predict_processes(
         )
         means[order[part]] = out
 
-    run(predict, costed_ranges(solved.counts[rows] + 30, 4e6))
+    run(predict, costed_ranges(solved.counts[rows] + ROW_COST, PREDICTED_PER_TASK))
     return means

@@ -31,7 +31,7 @@ def plan_sweeps(
 
     def counts(available: int) -> list[int]:
         largest = min(available, LARGEST_SIZE)
-        steps = np.ceil(largest * np.arange(2, 7) / 6).astype(int)
+        steps = np.ceil(largest * np.arange(2, 7) / 6).astype(int)  # from a third, in sixths
         return sorted(set(steps.tolist() if sizes is None else sizes))
 
     return base, {

@@ -71,9 +71,9 @@ class Chain:
         if self.latent is not None and levels is not None:
             own = self.row_precisions[USER][users] * self.row_precisions[ITEM][items]
             spreads = as_floats((self.precision * own) ** -0.5)
-            ordinal.expected_ratings(
-                users, scores.copy(), spreads, self.latent.edges, levels, scores
-            )
+            expected = np.empty_like(scores)
+            ordinal.expected_ratings(users, scores, spreads, self.latent.edges, levels, expected)
+            scores = expected
         return as_floats(scores)
 
     def _solve(self, side: int, rng: np.random.Generator | None, relaxation: float) -> Posterior:

@@ -28,6 +28,11 @@ FOLD_IN_ROUNDS = 4
 # fitted to these very ratings. They are discounted by this much for each unit of that doubt.
 FOLD_IN_CAUTION = 0.05
 
+# The ridge regression from features to rows without ratings.
+FIRST_PENALTY, PENALTY_RANGE, EVIDENCE_ROUNDS = 20.0, (1.0, 1e7), 12
+
+# Where the chain starts.
+SETTLING_ROUNDS, RANDOM_SETTLING_ROUNDS = 1, 3  # of least squares, with and without an embedding
 START_SPREAD, START_BIAS_DAMPING = 0.3, 5.0
 START_PRECISION, START_BIAS_PRECISION, START_PENALTY = 10.0, 6.0, 100.0
 START_NOISE_PRECISION = 2.5

@@ -1,11 +1,10 @@
 """A fitted `BayesianMF`, and how it places users and items that come later."""
 
-from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from ....core.arrays import Array, Codes, Doubles, Floats, Subset, as_codes, as_floats
+from ....core.arrays import Array, Codes, Doubles, Floats, Subset, as_floats
 from ....core.contract import Pairs, Predictor, UserStates
 from ....core.dataset import Batch
 from ....core.records import Record, stored, stored_input
@@ -14,6 +13,7 @@ from ....core.tables import Table
 from ...shared.embedding import Embedding
 from ...shared.factors import FACTOR_COLUMNS, Factors, solve_rows, with_biases
 from ...shared.linalg import sparse_product
+from ...shared.subsets import without_empty_columns
 from ..history import IterativePredictor
 from .chain import design_and_shift
 from .constants import EMBEDDING_DAMPING
@@ -64,7 +64,7 @@ class SidePrior(Record, saved_as="bayesian-prior"):
     cold_summary: Floats = stored("cold_summary")
     pool_state: Floats | None = stored("pool_state", default=None)  # of rows with one event
     pool_summary: Floats | None = stored("pool_summary", default=None)
-    mean_affinity: float = stored("mean_affinity", default=0.0)
+    mean_affinity: float = stored("mean_affinity", default=0.0)  # see `affinities`
     newcomer_share: float | None = stored("newcomer_share", default=None)  # of the unseen rows
 
     def means(self, batch: Batch, embedding: Embedding | None, users: UserStates) -> Floats:
@@ -116,10 +116,8 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
     def encode(self, batch: Batch, users: UserStates) -> Table:
         prior = self.priors[batch.side]
         solved = self.solve(batch, prior.means(batch, self.embedding, users), users)
-        summary, others = (
-            prior.summaries(batch, solved["state"]),
-            self.factors(opposite(batch.side), users),
-        )
+        summary = prior.summaries(batch, solved["state"])
+        others = self.factors(opposite(batch.side), users)
         affinity = affinities(batch.ratings, summary[:, :-1], others[:, FACTOR_COLUMNS])
         return prior.table(batch, summary, solved, affinity)
 
@@ -134,6 +132,7 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
         return self.to_ratings(super().predict(users, pairs), users, pairs)
 
     def predict_block(self, users: UserStates, rows: Codes, n_items: int) -> Floats:
+        # One product of the factors would skip `to_ratings`.
         return Predictor.predict_block(self, users, rows, n_items)
 
     def solve(
@@ -169,8 +168,8 @@ class BayesianFactors(Factors, IterativePredictor, saved_as="bayesian-factors"):
 def affinities(ratings: Rows, own: Floats, others: Floats) -> Floats:
     """How well each row's factors suit those of what it rated, on average."""
     if len(ratings.indices) < len(others):  # a visitor's cost must not grow with the catalogue
-        used, columns = np.unique(ratings.indices, return_inverse=True)
-        ratings, others = replace(ratings, indices=as_codes(columns)), others[used]
+        ratings, used = without_empty_columns(ratings)
+        others = others[used]
     sums = sparse_product(ratings, others)
     return as_floats(np.einsum("ij,ij->i", sums, own) / (ratings.counts + 1))
 

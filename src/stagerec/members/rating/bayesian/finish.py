@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from ....core.arrays import Codes, Doubles, Floats, as_codes, as_floats
+from ....core.arrays import Floats, as_codes, as_floats
 from ....core.context import FitContext
 from ....core.rows import ITEM, SIDES, USER, opposite
 from ....core.tables import Table
@@ -13,18 +13,18 @@ from ...shared.embedding import Embedding
 from ...shared.linalg import gram
 from ...shared.newcomers import NEWCOMER_SHARE, newcomer_weights
 from .chain import Chain, design_and_shift
+from .cold import cold_coefficients
 from .constants import LEVEL_INFORMATION, NOISE_SHAPES
 from .factors import BayesianFactors, Covariates, SidePrior, affinities, with_ones
 from .latent import edges_of
 from .ordinal import OrdinalFactors, Uncertainty
 from .pooling import Pooling
-from .prior import evidence_ridge
 from .start import feature_groups
 from .summary import Averages, Window, summarize
 
 
 @dataclass
-class Ending:
+class ChainResult:
     """All that is needed of a chain, so that its large tables can be freed."""
 
     averages: Averages
@@ -47,10 +47,10 @@ def fitted_factors(
     embedding: Embedding | None,
     covariates: list[Covariates],
     levels: Floats | None,
-    ending: Ending,
+    result: ChainResult,
 ) -> tuple[BayesianFactors, Table]:
     """The part, and its users' states."""
-    averages, typical, uncertainties = ending.averages, ending.edges, ending.uncertainties
+    averages, typical, uncertainties = result.averages, result.edges, result.uncertainties
     last = [windows[-1] for windows in averages.windows]
     rank = last[USER].table.shape[1] - 1
     totals = [ratings.sums() for ratings in pooling.ratings]
@@ -68,7 +68,7 @@ def fitted_factors(
             last[side],
             summaries[side],
             affinity[side],
-            ending.uneven,
+            result.uneven,
         )
         for side in SIDES
     ]
@@ -130,8 +130,8 @@ def _side_prior(
         last.prior_precision,
         NOISE_SHAPES[side] if uneven else None,
         as_floats(to_summary),
-        cold_state=_regress(features, groups, last.table, weights),
-        cold_summary=_regress(features, groups, typical, weights),
+        cold_state=cold_coefficients(features, groups, last.table, weights),
+        cold_summary=cold_coefficients(features, groups, typical, weights),
         pool_state=last.table[0] if has_pool else None,
         pool_summary=summary[0] if has_pool else None,
         mean_affinity=float(np.average(affinity, weights=totals)),
@@ -139,13 +139,8 @@ def _side_prior(
     )
 
 
-def _regress(features: Floats, groups: Codes, table: Floats, weights: Doubles) -> Floats:
-    """The map to rows without ratings, whose embedding lies outside all that was fitted."""
-    parts = (table[:, :-1], table[:, -1:])  # features may tell the bias and not the taste
-    return np.hstack([evidence_ridge(features, groups, y, weights) for y in parts])
-
-
 def _uncertainty(chain: Chain, averages: Averages, side: int) -> Uncertainty:
+    """The prior variance of a score along each principal direction of the other side's rows."""
     design, _ = design_and_shift(chain.samples[opposite(side)])
     counts = chain.counts[opposite(side)]
     moments = gram(design * as_floats(counts / counts.sum())[:, None], design)

@@ -11,7 +11,7 @@ from ...shared.levels import MAX_LEVELS, find_levels
 from ..history import IterativeModel, Monitor
 from . import constants
 from .factors import BayesianFactors, Covariates
-from .finish import Ending, fitted_factors
+from .finish import ChainResult, fitted_factors
 from .pooling import Pooling
 from .start import start_chain
 from .summary import average
@@ -33,7 +33,8 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
         By default 14, or 30 when users and items have 50 ratings or more on average.
     n_sweeps : int, default 100
     embedding_rank : int, optional
-        By default 112, or 48 above 200,000 users and items. 0 leaves it out of the prior.
+        By default 112, or 240 on such dense data, or 48 above 200,000 users and items. 0 leaves
+        the embedding out of the prior.
     uneven : bool, default True
         Whether users and items each have their own noise level. With this off,
         `embedding_rank=0` and `likelihood="gaussian"`, the model is plain BPMF with biases.
@@ -53,8 +54,8 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
             embedding = context.learn(EmbeddingLearner(self.embedding_rank, self.random_state))
         pooling, levels = Pooling.of(context.data, self.uneven), self._levels(context)
         monitor = Monitor(context)
-        ending, covariates = self._sample(context, pooling, embedding, levels, monitor)
-        part, states = fitted_factors(context, pooling, embedding, covariates, levels, ending)
+        result, covariates = self._sample(context, pooling, embedding, levels, monitor)
+        part, states = fitted_factors(context, pooling, embedding, covariates, levels, result)
         part = replace(part, history=monitor.history())
         context.users[part] = states
         return part
@@ -66,7 +67,7 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
         embedding: Embedding | None,
         levels: Floats | None,
         monitor: Monitor,
-    ) -> tuple[Ending, list[Covariates]]:
+    ) -> tuple[ChainResult, list[Covariates]]:
         rank, rng = self.rank or default_rank(context), context.rng(self.random_state)
         chain, covariates = start_chain(context, pooling, embedding, levels, rank, self.uneven, rng)
         users, items = (pooling.places[side][monitor.pairs.codes(side)] for side in SIDES)
@@ -80,7 +81,7 @@ class BayesianMF(IterativeModel, saved_as="BayesianMF"):
         burn_in = int(n_sweeps * constants.BURN_IN)
         for _ in range(burn_in):
             sweep()
-        return Ending.of(chain, average(chain, n_sweeps - burn_in, sweep)), covariates
+        return ChainResult.of(chain, average(chain, n_sweeps - burn_in, sweep)), covariates
 
     def _n_sweeps(self, context: FitContext) -> int:
         if not context.n_withheld:

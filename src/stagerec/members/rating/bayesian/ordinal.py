@@ -15,6 +15,7 @@ from ....core.tables import Table
 from ...shared.factors import solve_rows
 from ...shared.levels import Levels, nearest_levels
 from ...shared.linalg import pair_products
+from ...shared.subsets import without_empty_columns
 from .chain import design_and_shift
 from .constants import FOLD_IN_CAUTION, FOLD_IN_ROUNDS
 from .factors import BayesianFactors
@@ -59,9 +60,8 @@ class OrdinalFactors(BayesianFactors, saved_as="ordinal-factors"):
     ) -> Table:
         """Newton steps to the most probable state. A user gets the typical cut points."""
         prior, ratings, owners = self.priors[batch.side], batch.ratings, batch.ratings.owners()
-        used, columns = np.unique(ratings.indices, return_inverse=True)
-        other = self.table(opposite(batch.side), users).take(used)
-        rows = replace(ratings, indices=as_codes(columns), n_columns=len(used))
+        rows, used = without_empty_columns(ratings)
+        other, columns = self.table(opposite(batch.side), users).take(used), rows.indices
         design, shift = design_and_shift(other["state"])
         levels, doubt = nearest_levels(self.levels, ratings.values), other["variance"][columns]
         if batch.side == USER:
@@ -71,7 +71,7 @@ class OrdinalFactors(BayesianFactors, saved_as="ordinal-factors"):
         state, n_rounds = (prior_mean, self.n_rounds) if near is None else (near, 1)
         noise = np.ones(len(batch))
         for step in range(n_rounds):
-            scores = pair_products(state, design, owners, rows.indices) + shift[columns]
+            scores = pair_products(state, design, owners, columns) + shift[columns]
             variances = noise[owners] * other["noise"][columns] / self.noise_precision + doubt
             slopes, curvatures, squares = level_terms(scores, np.sqrt(variances), lower, upper)
             # A Newton step is a least-squares fit to these targets, with these weights.
@@ -114,5 +114,6 @@ def level_terms(
     sign = np.where(a + b > 0, -1, 1)  # the lower tail keeps its precision
     mass = np.maximum(sign * (ndtr(sign * b) - ndtr(sign * a)), 1e-300) * np.sqrt(2 * np.pi)
     at_a, at_b = np.exp(-a * a / 2) / mass, np.exp(-b * b / 2) / mass
+    # The first two moments of a standard normal value truncated to [a, b].
     error, square = at_a - at_b, 1 + a * at_a - b * at_b
     return error / spreads, np.clip(1 - square + error**2, 1e-6, 1) / spreads**2, square

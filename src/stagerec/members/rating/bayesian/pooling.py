@@ -13,7 +13,7 @@ import numpy as np
 from ....core.arrays import Codes, as_codes
 from ....core.dataset import Dataset
 from ....core.rows import ITEM, SIDES, USER, Rows, opposite
-from ...shared.process_rows import capped
+from ...shared.subsets import capped
 from .constants import LEAST_POOLED, MAX_REPEATS, MAX_USER_RATINGS
 
 

@@ -43,6 +43,7 @@ class RegressionPrior:
         blocks = self.table.reshape(-1, BLOCK, n + width)
         moments[n:] = (blocks[..., n:].mT @ blocks).sum(axis=0, dtype=np.float64)
         ridge = np.concatenate([self.penalties[self.groups], np.ones(width)])
+        # The second term outweighs the rounding of sums in single precision.
         moments.flat[:: n + width + 1] += ridge + 1e-5 * moments.diagonal()
         root = np.linalg.cholesky(moments).T
         # The weights and the rows hold each other back, so the weights are overrelaxed too.
@@ -57,6 +58,7 @@ class RegressionPrior:
         self.precision = half @ half.T
         noise = _solve_upper(half, noise.T, transposed=True).T
         weights = _solve_upper(root[:n, :n], root[:n, n:] + noise)
+        # Each penalty's posterior, under a vague Gamma(1, 0.0005) prior.
         sizes = np.bincount(self.groups, ((weights @ half) ** 2).sum(axis=1))
         self.penalties = rng.gamma(1 + np.bincount(self.groups) * width / 2, 2 / (1e-3 + sizes))
         self.weights = as_floats(weights)
@@ -79,29 +81,3 @@ def gamma_draws(shapes: Array, rng: np.random.Generator) -> Floats:
 
 def _solve_upper(upper: Array, right: Array, transposed: bool = False) -> Doubles:
     return np.asarray(lapack.dtrtrs(upper, right, trans=int(transposed))[0])
-
-
-def evidence_ridge(covariates: Floats, groups: Codes, targets: Floats, weights: Doubles) -> Floats:
-    """Weighted ridge regression with a penalty per group, set by MacKay's evidence updates.
-
-    The first row of the result is the intercept, which is not penalized.
-    """
-    share = (weights / weights.sum()).astype(np.float32)
-    centre, mean = share @ covariates, share @ targets
-    if not len(groups):
-        return np.asarray(mean[None])
-    weights = np.sqrt(weights)  # slopes need many rows more than they need the right mix
-    weights = weights * weights.sum() / (weights**2).sum()  # they add up to the effective rows
-    root = np.sqrt(weights).astype(np.float32)[:, None]
-    share = (weights / weights.sum()).astype(np.float32)
-    covariates, targets = ((table - share @ table) * root for table in (covariates, targets))
-    square, cross = gram(covariates), gram(covariates, targets)
-    variance = float((targets**2).sum()) / weights.sum()
-    penalties = np.full(groups.max() + 1, 20.0)
-    for _ in range(12):
-        inverse = np.linalg.inv(square + np.diag(penalties[groups]))
-        fitted = inverse @ cross
-        used = np.bincount(groups, 1 - penalties[groups] * np.diag(inverse))
-        sizes = np.bincount(groups, (fitted**2).sum(axis=1))
-        penalties = np.clip(used * variance / (sizes + 1e-30), 1.0, 1e7)
-    return np.vstack([mean - centre @ fitted, fitted], dtype=np.float32)

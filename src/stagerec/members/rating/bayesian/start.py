@@ -8,7 +8,7 @@ from ....core.rows import USER, Rows
 from ...shared.embedding import Embedding
 from ...shared.levels import nearest_levels
 from .chain import Chain
-from .constants import START_BIAS_DAMPING, START_SPREAD
+from .constants import RANDOM_SETTLING_ROUNDS, SETTLING_ROUNDS, START_BIAS_DAMPING, START_SPREAD
 from .factors import Covariates, activity
 from .latent import LatentRatings
 from .pooling import Pooling
@@ -45,7 +45,7 @@ def start_chain(
         hints = design[:, FIRST_COMPONENT : FIRST_COMPONENT + min(rank, n_components)]
         start.append(_first_table(rows[side], hints, rank, rng))
     chain = Chain(rows, priors, start, latent, uneven, rng)
-    chain.settle(1 if embedding else 3)
+    chain.settle(SETTLING_ROUNDS if embedding else RANDOM_SETTLING_ROUNDS)
     return chain, covariates
 
 
@@ -66,5 +66,6 @@ def _penalty_groups(n_components: int, feature_groups: Codes) -> Codes:
     """The intercept, the log count, the embedding in bands that double in width, the features."""
     groups = [0]
     if n_components:
+        # Components 0 to 3 form group 2, the next 8 group 3, the next 16 group 4, and so on.
         groups += [1, *((4 + k).bit_length() - 1 for k in range(n_components))]
     return np.concatenate([groups, groups[-1] + 1 + feature_groups], dtype=np.int32)

@@ -1,5 +1,6 @@
 """Reduce a chain to two factor tables without keeping its samples."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -35,28 +36,30 @@ class Averages:
 def average(chain: Chain, n_sweeps: int, sweep: Callable[[], None]) -> Averages:
     """Run the chain by calling `sweep`."""
     windows: list[list[Window]] = [[], []]
-    overall = list(map(np.zeros_like, _lasting(chain)))
+    overall = list(map(np.zeros_like, _chain_draws(chain)))
     width, n_cells = chain.samples[USER].shape[1], sum(table.size for table in chain.samples)
     affordable = min(WINDOW_COLUMNS // width, WINDOW_CELLS // n_cells)
-    n_windows = max(min(-(-n_sweeps // WINDOW_SWEEPS), affordable), LEAST_WINDOWS)
+    n_windows = max(min(math.ceil(n_sweeps / WINDOW_SWEEPS), affordable), LEAST_WINDOWS)
     for sweeps in np.array_split(range(n_sweeps), min(n_windows, n_sweeps)):
-        sums = [list(map(np.zeros_like, _rotating(chain, side))) for side in SIDES]
+        sums = [list(map(np.zeros_like, _window_draws(chain, side))) for side in SIDES]
         for _ in sweeps:
             sweep()
-            _add(overall, _lasting(chain))
+            _add(overall, _chain_draws(chain))
             for side in SIDES:
-                _add(sums[side], _rotating(chain, side))
+                _add(sums[side], _window_draws(chain, side))
         for side in SIDES:
             windows[side].append(Window(*_divided(sums[side], len(sweeps))))
     *noise, precision, edges, widths = _divided(overall, n_sweeps)
     return Averages(windows, noise, float(precision), edges, widths)
 
 
-def _rotating(chain: Chain, side: int) -> list[Array]:
+def _window_draws(chain: Chain, side: int) -> list[Array]:
+    """The draws that are averaged within a window, in the order of the fields of `Window`."""
     return [chain.means[side], chain.priors[side].weights, chain.priors[side].precision]
 
 
-def _lasting(chain: Chain) -> list[Array]:
+def _chain_draws(chain: Chain) -> list[Array]:
+    """The draws that no rotation changes, and that are averaged over the whole chain."""
     cuts = [chain.latent.edges, chain.latent.typical] if chain.latent else [np.zeros(0)] * 2
     return [*(1 / side for side in chain.row_precisions), np.array(chain.precision), *cuts]
 

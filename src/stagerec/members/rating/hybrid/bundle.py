@@ -10,8 +10,9 @@ from ....core.arrays import Codes, Doubles, Floats
 # Given some of the problems and a point for each, their losses and subgradients.
 Oracle = Callable[[Codes, Floats], tuple[Doubles, Floats]]
 
-FIRST_REACH, LEAST_REACH = 0.1, 0.01
-GROW, SHRINK = 1.5, 0.5
+FIRST_REACH, LEAST_REACH = 0.1, 0.01  # shares of the way to the model's minimum
+GROW, SHRINK = 1.5, 0.5  # that share, after a step that improves and one that does not
+INNER_ACCURACY = 20  # the model is minimized this many times as closely as it fits the loss
 
 
 def minimize(
@@ -39,7 +40,7 @@ def minimize(
         minima, bounds = np.empty_like(points), np.empty(len(active))
         bundle = slopes, heights, gram, shares
         planes.add_planes(
-            active, step, points, losses, gradients, gaps / 20, *bundle, minima, bounds
+            active, step, points, losses, gradients, gaps / INNER_ACCURACY, *bundle, minima, bounds
         )
         gaps = lowest[active] - bounds
         left = gaps > tolerance * np.abs(lowest[active])

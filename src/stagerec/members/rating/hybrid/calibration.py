@@ -7,7 +7,7 @@ import numpy as np
 from ....core.arrays import Floats, Mask
 from ....core.records import Record, stored
 from ....core.rows import Rows
-from .constants import GUESSED_SLOPE, LEVEL_DAMPING, SLOPE_DAMPING, SOFTNESS
+from .constants import GUESSED_SLOPE, LEAST_SLOPE, LEVEL_DAMPING, SLOPE_DAMPING, SOFTNESS
 
 
 class Calibration(Record, saved_as="calibration"):
@@ -34,7 +34,7 @@ class Calibration(Record, saved_as="calibration"):
         slope = (unseen.sums(x * y).sum() + SLOPE_DAMPING * GUESSED_SLOPE) / (
             unseen.sums(x * x).sum() + SLOPE_DAMPING
         )
-        slope = max(slope, GUESSED_SLOPE / 10) / spread
+        slope = max(slope, LEAST_SLOPE) / spread
         intercept = rows.sums(rows.values - slope * scores).sum() / rows.sums().sum()
         return cls(float(slope), float(intercept), *bounds)
 

@@ -11,9 +11,7 @@ from ....core.dataset import Batch, Dataset
 from ....core.records import Record, stored
 from ....core.rows import ITEM, USER, Rows
 from ...shared.linalg import sparse_product
-from .constants import FEATURE_DAMPING
-
-GRAPH_STEPS = 3  # in each round, which starts where the last one ended
+from .constants import FEATURE_DAMPING, GRAPH_STEPS
 
 
 class FeatureMap(Record, saved_as="feature-map"):

@@ -17,7 +17,12 @@ FEATURE_SCALE = 2.5  # of a feature, per unit of spread in the weights on it
 FALSE_ALARMS = 0.002  # the chance that a test accepts any column of a useless table
 START, WARM_UP_ROUNDS = 0.1, 4  # the spread of the first item factors; rounds of squared loss
 
+TOLERANCE, MAX_STEPS = 1e-3, 30  # of the bundle method
+L1_THRESHOLD, L1_STEPS = 0.15, 12  # of ADMM: its soft threshold, which also sets its step
+GRAPH_STEPS = 3  # of conjugate gradients in each round, which starts where the last one ended
+
 HELD_SHARE = 0.1  # of the ratings, to calibrate scores on
 GUESSED_SLOPE, SLOPE_DAMPING = 0.4, 20.0  # the guess counts for this many held-out ratings
-LEVEL_DAMPING = 3.0
+LEAST_SLOPE = GUESSED_SLOPE / 10  # a positive one keeps each user's order
+LEVEL_DAMPING = 3.0  # ratings
 SOFTNESS = 0.05  # the share of the scale over which each end bends

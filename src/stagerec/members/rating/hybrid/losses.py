@@ -13,6 +13,7 @@ from ....core.arrays import Array, Doubles, Floats
 from ....core.records import Record, stored
 from ....core.rows import Rows
 from ....core.scale import Scale
+from ...shared.subsets import without_muted
 
 LONGEST_LIST = 64  # the cost of NDCG grows with the square of a list, so longer rows are dealt out
 LossFunction = Callable[[Doubles, Doubles, Doubles], tuple[float, Doubles]]
@@ -37,7 +38,7 @@ class Loss(Record):
         ordered = Rows(
             rows.indptr, rows.indices[order], rows.values[order], rows.n_columns, weights
         )
-        return ordered.keep(weights > 0)
+        return without_muted(ordered)
 
     def __call__(self, rows: Rows, scores: Floats) -> tuple[Doubles, Floats]:
         """The loss of each row, and its derivative in each score."""

@@ -108,7 +108,8 @@ class HybridMF(IterativeModel, saved_as="HybridMF"):
             # ratings join only halfway.
             ratings = data.ratings()
             held = holding.random(data.n_ratings) < constants.HELD_SHARE
-            held &= ratings.sums(~held).any()
+            if not ratings.sums(~held).any():  # too few ratings to spare any
+                held[:] = False
             seen = data.without_ratings(held)
             fit.run(WARM_UP, seen, constants.WARM_UP_ROUNDS)
             fit.run(objective, seen, n_rounds - n_rounds // 2)
@@ -140,6 +141,7 @@ class HybridMF(IterativeModel, saved_as="HybridMF"):
         # By default a row of average length is damped alike under any row weight and adaptivity.
         per_user, per_item = (_mean_count(context.data.ratings(side)) for side in SIDES)
         if self.loss == "ordinal":
+            # On five levels, a user with n ratings has about n^2 / 3 unequal pairs.
             usual *= {"ratings": 1, "equal": 1 / per_user, "pairs": per_user / 3}[self.row_weight]
         count = (per_user + per_item) / 2 + constants.COUNT_FLOOR
         strength = self.regularization or usual * count ** (self.adaptivity - ADAPTIVITY)

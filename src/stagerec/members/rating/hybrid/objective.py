@@ -43,6 +43,5 @@ class Objective(Record, saved_as="hybrid-objective"):
             phase = JointPhase(batch, layout, tables, self.loss, batch.data.ratings(USER))
         else:
             phase = RowPhase(batch, layout, tables, self.loss)
-        return (phase.lasso if self.l1 else phase.ridge)(
-            centres, self.strengths(batch.ratings), start
-        )
+        minimize = phase.lasso if self.l1 else phase.ridge
+        return minimize(centres, self.strengths(batch.ratings), start)

@@ -11,11 +11,9 @@ from ....core.threads import run
 from ...shared.factors import solve_rows
 from ...shared.linalg import pair_products, row_ranges, sparse_product
 from . import bundle
+from .constants import L1_STEPS, L1_THRESHOLD, MAX_STEPS, TOLERANCE
 from .layout import Layout
 from .losses import Loss
-
-TOLERANCE, MAX_STEPS = 1e-3, 30
-L1_THRESHOLD, L1_STEPS = 0.15, 12
 
 
 @dataclass

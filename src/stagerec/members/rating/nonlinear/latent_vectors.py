@@ -39,7 +39,7 @@ def _entry_gradients(
 ) -> tuple[Codes, Floats, tuple[float, float, float]]:
     chosen, rng = task
     rows = rows.take(chosen)
-    order = np.argsort(rows.owners() + rng.random(len(rows.indices)))
+    order = np.argsort(rows.owners() + rng.random(len(rows.indices)))  # shuffles each row
     height, constant, noise = variances
     noises = np.full(len(order), noise, np.float32)
     if rows.weights is not None:

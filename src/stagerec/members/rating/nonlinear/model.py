@@ -13,7 +13,8 @@ from ....core.parameters import estimator, positive, whole
 from ....core.records import stored, stored_input
 from ....core.rows import Rows
 from ....core.tables import Table
-from ...shared.process_rows import Covariance, capped, predict_processes, solve_processes
+from ...shared.process_rows import Covariance, predict_processes, solve_processes
+from ...shared.subsets import capped, without_muted
 from ..bias_baseline import BiasBaseline, Biases
 from ..history import IterativeModel, IterativePredictor, Monitor
 from . import constants
@@ -74,7 +75,7 @@ class LatentProcesses(IterativePredictor, saved_as="latent-processes"):
         """Users' ratings less the item biases, without those that weigh nothing."""
         biases = self.baseline.items["bias"]
         rows = replace(rows, values=rows.values - biases[rows.indices], times=None)
-        return rows if rows.weights is None else rows.keep(rows.weights > 0)
+        return without_muted(rows)
 
     def _covariance(self) -> Covariance:
         height, constant, _ = self.variances

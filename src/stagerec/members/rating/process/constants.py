@@ -9,6 +9,7 @@ DRIFT_PRIORS = {60: (0.04, 1.0), 3600: (0.025, 1.0), 86_400: (0.012, 1.0), 10**7
 N_FACTORS, N_COMPONENTS = 30, 32  # of the factors and of the embedding that the kernel sees
 FACTORS_IN_MEAN = 0.7  # more would leave little but the factors' own overfit to model
 SAMPLE_ROWS, SAMPLE_LENGTH, NEWTON_STEPS = 96, 48, 2  # to learn the kernel
+ROWS_PER_SAMPLED = 5  # at least, so that the factors keep most of their ratings without the sample
 SETTLED_COUNT = 300  # ratings beyond which a column's factors hardly depend on any one
 RELIABLE_COUNT = 50  # ratings at which a column's factors are half reliable
 

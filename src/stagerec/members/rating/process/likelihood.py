@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from ....core.arrays import Array, Doubles, Floats, Mask
 from ....core.rows import Rows
+from ...shared.process_rows import NOISE_FLOOR
 from .constants import NEWTON_STEPS
 
 
@@ -25,7 +27,7 @@ class Sample:
     terms: list[Floats]
 
     @classmethod
-    def of(cls, rows: Rows, blocks: list[Floats], noise: Floats, seconds: Doubles) -> "Sample":
+    def of(cls, rows: Rows, blocks: list[Floats], noise: Floats, seconds: Doubles) -> Self:
         """`blocks` and `noise` hold one row per entry. The terms are a constant, a drift for
         each time scale in `seconds`, and the noise."""
         present = np.arange(rows.counts.max()) < rows.counts[:, None]
@@ -46,6 +48,7 @@ class Sample:
         if len(seconds):
             times = padded(rows.filled("times"))
             apart = np.abs(times[:, :, None] - times[:, None, :]).astype(np.float32)
+            # The cap on the exponent avoids denormal numbers, which are slow.
             terms += [np.exp(-np.minimum(apart / np.float32(s), 30)) * both for s in seconds]
         terms.append(padded(noise)[:, :, None] * eye)
         return cls(padded(rows.values), present, distances, terms)
@@ -60,8 +63,8 @@ def likelihood_terms(sample: Sample, parameters: Doubles) -> tuple[Doubles, Doub
     distance = np.sqrt(sum(s * d for s, d in zip(scales, sample.distances, strict=True)) + 1e-12)
     decayed = height * np.exp(-distance) * both
     kernel = decayed + sum(c * term for c, term in zip(amplitudes, sample.terms, strict=True))
-    kernel[:, diagonal, diagonal] += ~sample.present
-    kernel[:, diagonal, diagonal] += 1e-3  # the floor that the solver puts under the noise
+    kernel[:, diagonal, diagonal] += ~sample.present  # keeps the padding invertible
+    kernel[:, diagonal, diagonal] += NOISE_FLOOR
     inverse = np.linalg.inv(kernel)
     solution = inverse @ sample.values[:, :, None]
 

@@ -4,12 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....core.arrays import Doubles, as_codes, as_floats
+from ....core.arrays import Doubles, as_floats
 from ....core.context import FitContext
 from ....core.parameters import checked, choice, estimator, whole
 from ....core.rows import SIDE_NAMES, USER, opposite
 from ...shared.factors import BIAS_COLUMN
-from ...shared.process_rows import Covariance, capped
+from ...shared.process_rows import Covariance
+from ...shared.subsets import capped, without_empty_columns
 from ..base import Model
 from ..bayesian.model import BayesianMF
 from . import constants
@@ -46,9 +47,8 @@ class GaussianProcess(Model, saved_as="GaussianProcess"):
         factors = context.learn(self.factors or BayesianMF(random_state=self.random_state))
         side = SIDE_NAMES.index(self.side)
         part = Processes(factors, side, self.max_row, [], [], Covariance(0, 0), noise=0)
-        part = _with_kernel(
-            _with_unit_blocks(part, context), context, context.rng(self.random_state)
-        )
+        part = _with_unit_blocks(part, context)
+        part = _with_kernel(part, context, context.rng(self.random_state))
         if side == USER:
             return context.encode_items(part)
         vectors = part.encode_users(context.data.histories(), context.users)
@@ -62,9 +62,8 @@ def _with_unit_blocks(part: Processes, context: FitContext) -> Processes:
     columns, users = context.data.batch(opposite(part.side)), context.users
     share = as_floats(columns.ratings.counts / context.data.n_ratings)
     centres, scales = [], []
-    for k, block in enumerate(
-        part.blocks(columns, part.factors.factors(columns.side, users), users)
-    ):
+    factors = part.factors.factors(columns.side, users)
+    for k, block in enumerate(part.blocks(columns, factors, users)):
         centre = share @ block
         variances = share @ (block - centre) ** 2
         # Strong directions of taste count for more still.
@@ -103,11 +102,13 @@ def _sample(
     """
     data, users, own, other = context.data, context.users, part.side, opposite(part.side)
     lengths = np.minimum(data.ratings(own).counts, constants.SAMPLE_LENGTH)
-    n = int(np.clip(np.count_nonzero(lengths) // 5, 1, constants.SAMPLE_ROWS))
-    codes = np.sort(rng.choice(len(lengths), n, False, lengths / lengths.sum()))
+    n = int(
+        np.clip(np.count_nonzero(lengths) // constants.ROWS_PER_SAMPLED, 1, constants.SAMPLE_ROWS)
+    )
+    codes = np.sort(rng.choice(len(lengths), n, replace=False, p=lengths / lengths.sum()))
     rows = capped(data.ratings(own).take(codes), constants.SAMPLE_LENGTH)
-    used, local = np.unique(rows.indices, return_inverse=True)
-    columns = data.batch(other, as_codes(used))
+    narrow, used = without_empty_columns(rows)
+    columns = data.batch(other, used)
     factors = part.factors.factors(other, users)[used]
     movable = columns.ratings.counts <= constants.SETTLED_COUNT
     some = data.batch(other, columns.codes[movable])
@@ -115,8 +116,8 @@ def _sample(
     unseen = replace(some, ratings=replace(some.ratings, weights=weights))
     factors[movable] = part.factors.moved(unseen, users)
     own_biases = part.factors.factors(own, users)[codes, BIAS_COLUMN[own]]
-    biases = factors[local, BIAS_COLUMN[other]] + own_biases[rows.owners()]
+    biases = factors[narrow.indices, BIAS_COLUMN[other]] + own_biases[rows.owners()]
     biases = part.factors.to_ratings(biases, users, part.pairs(codes, rows))
     noise = part.relative_noise(rows, users) / (1 if rows.weights is None else rows.weights + 1e-6)
-    blocks = [block[local] for block in part.scaled_blocks(columns, factors, users)]
+    blocks = [block[narrow.indices] for block in part.scaled_blocks(columns, factors, users)]
     return Sample.of(rows.with_values(rows.values - biases), blocks, noise, seconds)

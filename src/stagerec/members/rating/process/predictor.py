@@ -13,7 +13,8 @@ from ....core.rows import ITEM, USER, Rows, opposite
 from ....core.tables import Table, blanked
 from ...shared.factors import BIAS_COLUMN, FACTOR_COLUMNS
 from ...shared.linalg import pair_products
-from ...shared.process_rows import Covariance, capped, predict_processes, solve_processes
+from ...shared.process_rows import Covariance, predict_processes, solve_processes
+from ...shared.subsets import capped
 from ..bayesian.factors import BayesianFactors, activity
 from .constants import FACTORS_IN_MEAN, N_COMPONENTS, N_FACTORS
 
@@ -81,6 +82,7 @@ class Processes(Predictor, saved_as="processes"):
         return Pairs(own, rows.indices) if self.side == USER else Pairs(rows.indices, own)
 
     def relative_noise(self, rows: Rows, users: UserStates) -> Floats:
+        """For each entry, the square of its column's relative noise variance in the factors."""
         noise = self.factors.table(opposite(self.side), users)["noise"]
         return as_floats(noise.take(rows.indices) ** 2)
 
