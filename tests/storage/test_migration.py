@@ -34,10 +34,7 @@ def test_a_file_answers_as_it_did(name):
     assert_allclose(model.predict(USERS, ITEMS), answers["predictions"], atol=1e-3)
     assert_allclose(model.predict(USERS, ITEMS, 1.62e9), answers["timed"], atol=1e-3)
     visitor = model.for_visitors(sr.Ratings(["new"] * 2, [0, 7], [5, 1]))
-    # This file's processes were solved against item vectors that have since moved. The release
-    # took the moved ones for visitors only; now everyone has the same.
-    tolerance = 0.05 if name == "folded" else 1e-3
-    assert_allclose(visitor.predict("new", ITEMS), answers["visitor"], atol=tolerance)
+    assert_allclose(visitor.predict("new", ITEMS), answers["visitor"], atol=1e-3)
     if isinstance(model, Blend):
         high = model.predict_interval(USERS, ITEMS, level=0.5)["high"]
         assert_allclose(high, answers["high"], atol=1e-3)
@@ -80,6 +77,15 @@ def test_its_lists_place_items_by_their_features(tmp_path):
     model = sr.load(tmp_path / "model").fold_in(item_features=later)
     for cold in ([40, 41], ["a", "b"]):
         assert model.recommend(range(60), 1, candidates=cold)["item"].tolist() == cold * 30
+
+
+def test_a_user_who_is_encoded_again_is_served_as_a_visitor_would_be():
+    model, history = opened("folded")[0], sr.Ratings(["fan"] * 2, [0, 7], [5, 1])
+    updated = model.fold_in(history)
+    expected = model.for_visitors(history).predict("fan", ITEMS)
+    assert_allclose(updated.predict("fan", ITEMS), expected, atol=1e-3)
+    assert_allclose(updated.predict(USERS, ITEMS), model.predict(USERS, ITEMS), atol=1e-3)
+    assert np.isfinite(updated.forget(users=[1], items=[7]).predict(USERS, ITEMS)).all()
 
 
 def test_a_file_of_visitors_learns_no_lists_from_their_few_ratings():

@@ -183,6 +183,8 @@ class _Converter:
         name, fields = self._fields(old)
         if old.kind in _ITERATIVE:
             fields["history"] = None
+        if "old_support" in fields:
+            users["is_old"] = np.ones(len(ratings), bool)
         return self._made(name, Table(**users), items=Table(**items), **fields)
 
     def _made(self, name: str, users: Table | None = None, /, **fields: Json) -> Part:
@@ -234,7 +236,8 @@ class _Converter:
             case "BayesianMF":
                 return "bayesian-factors", self._bayesian(old)
             case "GaussianProcess":
-                return "processes", self._processes(old) | take("max_row", "centres_", "scales_")
+                fields = self._processes(old) | take("max_row", "centres_", "scales_")
+                return "format-1-processes" if "old_support" in fields else "processes", fields
             case "HybridMF":
                 return "hybrid-factors", self._hybrid(old)
         if "combiners_" in old:
@@ -260,16 +263,16 @@ class _Converter:
 
     def _processes(self, old: _Old) -> dict[str, Json]:
         side, support = SIDE_NAMES.index(old["side"]), old["support_"]
-        if side == USER and np.array_equal(
-            support, old["tables_"][ITEM]["vectors"][: len(support)]
-        ):
-            support = None
-        return {
+        supports = {"support": support if side == ITEM else None}
+        if side == USER:  # a last fold-in of features alone moved the items, and not the support
+            vectors = old["tables_"][ITEM]["vectors"]
+            if not np.array_equal(support, vectors[: len(support)]):
+                supports["old_support"] = support
+        return supports | {
             "factors": self.part(old["factors_"]),
             "side": side,
             "covariance": _same("covariance", old["covariance_"]),
             "noise": old["noise_"],
-            "support": support,
             "n_factors": 30,
             "n_components": 32,
             "factors_in_mean": 0.45,
