@@ -1,6 +1,7 @@
 """A file of ids."""
 
 import re
+from itertools import dropwhile
 from pathlib import Path
 
 from ..core.names import surely_heads_ids
@@ -9,16 +10,27 @@ from .readers import read_features
 from .table import blaming
 from .text import read_text
 
+_NOTES = ("# ", "```")  # an id may start with a bare #
+
 
 def read_id_list(path: Path, encoding: str | None = None) -> list[object]:
     """Ids one to a line below any header, or all on one line, or else the id column of a table."""
-    if not (columnar_format(path) or path.suffix.lower().startswith((".xls", ".json"))):
-        with blaming(path):
-            lines = [line.strip() for line in read_text(path, encoding).decode().split("\n")]
-        lines = [line for line in lines if line]
-        if len(lines) == 1:
-            return [cell.strip('"') for cell in re.split(r"[,;\s]+", lines[0]) if cell]
-        if not lines or not re.search(r"[,;|\t]", lines[0]):
-            ids: list[object] = [line.strip('"') for line in lines]
-            return ids[1:] if ids and surely_heads_ids(str(ids[0])) else ids
-    return list(read_features(path, encoding=encoding).index)
+    if columnar_format(path) or path.suffix.lower().startswith((".xls", ".json")):
+        return list(read_features(path, encoding=encoding).index)
+    with blaming(path):
+        lines = [line.strip() for line in read_text(path, encoding).decode().split("\n")]
+    lines = [line for line in lines if line and not line.startswith(_NOTES)]
+    ids = [line.strip('"') for line in lines]
+    below_titles = list(dropwhile(lambda line: " " in line or line.startswith("sep="), ids))
+    for first, *others in filter(None, (ids, below_titles)):
+        if not _has_columns(first) and surely_heads_ids(first):
+            return list(others)
+    if len(lines) == 1:
+        return [cell.strip('"') for cell in re.split(r"[,;\s]+", lines[0]) if cell]
+    if lines and _has_columns(lines[0]):
+        return list(read_features(path, encoding=encoding).index)
+    return list(ids)
+
+
+def _has_columns(line: str) -> bool:
+    return bool(re.search(r"[,;|\t]", line))
