@@ -188,9 +188,10 @@ def test_partitions_and_row_order_leave_no_trace(tmp_path):
     [
         {},
         {"n": 3, "include_seen": True, "exclude": ["0x1", "0x2"], "boosts": {"0x9": 5}},
+        {"n": 2, "titles": {"0x1": "One"}, "reasons": 1},
         {"candidates": {"u3": ["0x4", "0x30"]}},
     ],
-    ids=["plain", "controls", "one user's candidates"],
+    ids=["plain", "controls", "titles and reasons", "one user's candidates"],
 )
 def test_lazy_lists_are_those_of_visitors(model, options, tmp_path):
     frame = LOGS["text ids"]

@@ -94,3 +94,13 @@ def test_a_model_of_the_next_pick_on_a_random_split_gets_a_warning(caplog):
     assert not caplog.text
     sr.top_n_metrics(sr.Popularity().fit(train), test)
     assert "target='any'" in caplog.text
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_lists_hold_own_items_exactly_when_they_count(repeats):
+    train, test = sr.time_split(sr.datasets.make_interactions(60, 40, 900, repeats=0.4))
+    found, expected = (
+        sr.top_n_metrics(sr.ItemNeighbours(repeats=fitted).fit(train), test, repeats=repeats)
+        for fitted in (not repeats, repeats)
+    )
+    assert found == expected

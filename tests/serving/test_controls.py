@@ -127,8 +127,29 @@ def test_vectors_approximate_the_lists_and_give_similar_users(model):
         ({"categories": GENRES}, "both"),
         ({"categories": GENRES, "max_per_category": 0}, "at least 1"),
         ({"min_rating": 7}, "up to 5"),
+        ({"include_seen": "no"}, "True, False or None"),
+        ({"titles": "films.csv"}, "read_features"),
+        ({"reasons": 0}, "reasons must be"),
+        ({"reasons": 1, "order": "rating"}, "have no reasons"),
     ],
 )
 def test_bad_controls_are_refused(model, options, message):
     with pytest.raises(ValueError, match=message):
         model.recommend(0, **options)
+
+
+def test_own_items_can_be_left_out_where_people_return():
+    events = sr.datasets.make_interactions(100, 80, 2000, repeats=0.4)
+    model, own = sr.ItemNeighbours().fit(events), events.to_frame()[["user", "item"]]
+    assert len(model.recommend().merge(own))
+    assert_frame_equal(model.recommend(include_seen=False), model.recommend(exclude=own))
+
+
+NAMES = pd.DataFrame({"year": 1999, "name": [f"Film {k}" for k in range(300)], "sku": range(300)})
+
+
+@pytest.mark.parametrize("titles", [NAMES, NAMES["name"], NAMES["name"].to_dict()])
+def test_titles_stand_beside_the_ids(model, titles):
+    found = model.similar_items(5, 3, titles=titles)
+    assert list(found)[:4] == ["item", "title", "similar_item", "similar_title"]
+    assert found["similar_title"].tolist() == [f"Film {k}" for k in found["similar_item"]]

@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
+from sklearn.base import clone
 
 import stagerec as sr
 from stagerec.core.rows import USER, Rows
@@ -105,10 +107,37 @@ def test_a_serving_file_holds_no_user_and_serves_visitors(models, name, tmp_path
         assert len(set(found["item"]) & set(expected["item"])) >= 16
     else:
         assert_frame_equal(found, expected, rtol=1e-3)  # the embedding is in half precision
-    assert len(served.for_visitors(VISIT).reasons("ann", found["item"][0])) > 0
+    if name == "default":
+        found, expected = (
+            m.for_visitors(VISIT).predict("ann", ITEMS.index) for m in (served, model)
+        )
+        assert_allclose(found, expected, atol=0.02)
+    assert all(served.for_visitors(VISIT).recommend(n=1, reasons=1)["because"])
     assert_frame_equal(served.similar_items("item-1!"), model.similar_items("item-1!"))
     with pytest.raises(ValueError, match="serving file"):
         served.fold_in(FRAME[:1])
+
+
+def test_a_serving_file_takes_no_user_for_a_stranger(models, tmp_path):
+    models["ranker"].export(tmp_path / "file")
+    served = sr.load(tmp_path / "file")
+    for call in (served.recommend, served.user_vectors, lambda x: served.reasons(x, "item-1!")):
+        with pytest.raises(ValueError, match="holds no users"):
+            call("user-3!")
+    assert len(served.for_visitors(FRAME[:0]).recommend("a stranger")) == 10
+
+
+@pytest.mark.parametrize("name", ["default", "nosy", "ranker"])
+def test_an_item_that_only_a_forgotten_user_had_picked_is_a_new_item(name):
+    lone = FRAME[:1].assign(user="user-3!", item="rare", rating=5)
+    features = pd.concat([ITEMS, ITEMS[:1].set_axis(["rare"])])
+    model = clone(MODELS[name]).fit(pd.concat([FRAME, lone]), None, features)
+    state = model.forget(users="user-3!").fold_in(None, None, ITEMS[:1].set_axis(["new"])).state_
+    rare, new = state.schema.encode(1, ["rare", "new"])
+    for part in state.parts():
+        for column in part.items.columns.values():
+            if not isinstance(column, Rows):
+                assert_allclose(column[rare], column[new], atol=1e-5)
 
 
 def test_what_cannot_do_without_its_users_is_not_exported(models, tmp_path):

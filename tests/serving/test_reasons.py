@@ -61,3 +61,32 @@ def test_a_stranger_is_told_what_is_popular_and_only_that(fitted):
     assert model.reasons([], []).shape == (0, 4)
     with pytest.raises(ValueError, match="does not know the item"):
         model.reasons(0, "nothing")
+
+
+def test_no_reason_is_far_weaker_than_the_strongest(fitted):
+    model, _ = fitted
+    found = model.reasons(model.recommend(range(20)), n=99).groupby(["user", "item"])
+    assert (found["contribution"].min() >= 0.1 * found["contribution"].max()).all()
+    assert found.size().max() > 3
+
+
+def test_a_list_shows_the_same_reasons_by_their_titles(fitted):
+    model, _ = fitted
+    titles = {str(k): f"Film {k}" for k in range(0, 150, 2)}
+
+    def name(item):
+        return titles.get(str(item), str(item))
+
+    lists = model.recommend([5, "stranger", 5], 4, titles=titles, reasons=2)
+    assert lists["title"].tolist() == list(map(name, lists["item"]))
+    found = model.reasons(lists[:8], n=2).groupby(["user", "item"], sort=False)["because"]
+    expected = ["; ".join(map(name, own)) for _, own in found]
+    assert lists["because"].tolist() == expected + expected[:4]
+    assert model.recommend([], titles=titles, reasons=2).empty
+
+
+@pytest.mark.parametrize("length", [3, 100])
+def test_an_item_that_comes_again_was_picked_before(length):
+    model = sr.OwnHistory().fit(sr.Interactions([0] * length, range(length), range(length)))
+    model = model.fold_in(sr.Interactions([1], [0], [0]))
+    assert model.recommend(0, 2, reasons=1)["because"].tolist() == ["picked before"] * 2

@@ -48,6 +48,8 @@ def test_a_visitor_with_nothing_yet_is_a_stranger(model, visits):
 def test_unclear_visits_are_refused(model):
     with pytest.raises(ValueError, match="a list or a dict of items for the visitor 10"):
         model.for_visitors({10: 5, 11: 2})
+    with pytest.raises(ValueError, match="each visitor's items"):
+        model.for_visitors([10, 11])
     with pytest.raises(ValueError, match="no rating column"):
         model.for_visitors(pd.DataFrame({"user": ["ann"], "item": [10], "zzz": [1]}))
 

@@ -1,5 +1,7 @@
 """How well a model orders each user's held-out ratings (Weimer et al., 2008)."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -16,7 +18,7 @@ from ..members.rating.hybrid.losses import gains
 from .splits import strong_split, weak_split
 from .training import Training
 
-DAMPING = 5.0
+DAMPING = 5.0  # the baseline's item means start from this many average ratings
 
 
 def ndcg(model: Model, ratings: RatingsLike, k: int = 10) -> float:

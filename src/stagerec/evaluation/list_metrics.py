@@ -13,6 +13,7 @@ from .training import Training
 ACCURACY = ("ndcg", "recall", "precision", "hit_rate", "mrr", "map")
 LIST_METRICS = (*ACCURACY, "coverage", "novelty", "diversity")
 MOST_DIVERSITY_USERS = 2000  # a list costs as much as its items have users
+CELLS_AT_A_TIME = 2**22  # of lists by training users
 
 
 class Listed:
@@ -81,7 +82,7 @@ class Listed:
         sample = as_codes(np.random.default_rng(0).permutation(shape[0])[:MOST_DIVERSITY_USERS])
         # |sum of unit vectors|^2 is the sum of all cosines, each item's with itself included.
         cosines = np.full(shape[0], np.nan)
-        for block in even_ranges(len(sample), 2**22 // len(picks) + 1):
+        for block in even_ranges(len(sample), CELLS_AT_A_TIME // len(picks) + 1):
             sums = lists[sample[block]] @ units
             cosines[sample[block]] = (sums * sums).sum(axis=1)
         cosines -= self._sums(self.users, counts[self.items] > 0)

@@ -1,5 +1,7 @@
 """The quality of a fitted model's top-N lists, drawn from the whole catalogue."""
 
+from __future__ import annotations
+
 import logging
 from collections.abc import Hashable, Sequence
 from typing import Literal
@@ -7,7 +9,8 @@ from typing import Literal
 import pandas as pd
 
 from ..core.interactions import InteractionsLike
-from ..serving.recommender import Order, Recommender
+from ..serving.recommender import Recommender
+from ..serving.request import Order
 from .data import Data, as_data
 from .list_metrics import LIST_METRICS, Listed
 from .relevance import find_relevant
@@ -46,8 +49,8 @@ def top_n_metrics(
         Of "ndcg", "recall", "precision", "hit_rate", "mrr", "map", "coverage", "novelty" and
         "diversity". `compare` also gives them for each user, and with intervals.
     repeats : "auto" or bool
-        Whether an item that the user had in training can be relevant again. "auto" follows the
-        model's parameter of that name, and so by default whether people return to items.
+        Whether an item that the user had in training can be listed and relevant again. "auto"
+        follows the model's parameter of that name, and so whether people return to items.
     kind : kind of event, optional
         Only events of this kind are relevant; by default the kind that the model predicts.
 
@@ -56,10 +59,13 @@ def top_n_metrics(
     dict
         By default "precision", "recall" and "ndcg", each a mean over users, and "coverage".
     """
-    names = LIST_METRICS if metrics == "all" else [metrics] if isinstance(metrics, str) else metrics
+    names = metrics
+    if isinstance(metrics, str):
+        names = LIST_METRICS if metrics == "all" else [metrics]
     if unknown := [name for name in names if name not in LIST_METRICS]:
         raise ValueError(f"there is no metric {unknown[0]!r}; choose from {LIST_METRICS}")
     data, training, settings = as_data(test), Training.of_model(model), model.parameters()
+    include_seen = None if repeats == "auto" else repeats  # so that lists may hold what counts
     if repeats == "auto" and settings.get("repeats", "auto") != "auto":
         repeats = bool(settings["repeats"])
     if {"novelty", "diversity"} & set(names) and not model.fitted_state().has_all_users:
@@ -68,7 +74,7 @@ def top_n_metrics(
     relevant = find_relevant(training, data, threshold, repeats, kind)
     if order != "rating" and settings.get("lists", True) and settings.get("target", "any") != "any":
         _warn_if_not_next(training, data)
-    lists = model.recommend(relevant.pairs.users.labels, n, order=order)
+    lists = model.recommend(relevant.pairs.users.labels, n, order=order, include_seen=include_seen)
     listed = Listed(lists, n, relevant, training)
     by_user = listed.accuracy()
     if "novelty" in names:

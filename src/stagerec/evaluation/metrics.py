@@ -1,5 +1,7 @@
 """Errors of predicted ratings."""
 
+from __future__ import annotations
+
 from typing import cast
 
 import numpy as np
@@ -24,7 +26,7 @@ Actual = ArrayLike | Ratings | Interactions | Frame
 def rmse(actual: Actual, predicted: ArrayLike) -> float:
     """The root mean squared error of predicted ratings. Every row counts once."""
     errors = _errors(actual, predicted)
-    return float(norm(errors) / np.sqrt(len(errors)))
+    return float(norm(errors) / np.sqrt(len(errors)))  # `norm` squares without overflow
 
 
 def mae(actual: Actual, predicted: ArrayLike) -> float:
@@ -60,12 +62,12 @@ def evaluate(model: Model, test: RatingsLike) -> pd.DataFrame:
         "cold user": cold_user,
         "cold item": cold_item,
     }
-    records = [
-        (name, kind, rows.sum(), *(f(test.values[rows], predicted[rows]) for f in (rmse, mae)))
-        for name, predicted in predictions
-        for kind, rows in kinds.items()
-        if rows.any()
-    ]
+    records = []
+    for name, predicted in predictions:
+        for kind, rows in kinds.items():
+            if rows.any():
+                both = test.values[rows], predicted[rows]
+                records.append((name, kind, rows.sum(), rmse(*both), mae(*both)))
     return pd.DataFrame(records, columns=["model", "rows", "count", "rmse", "mae"])
 
 

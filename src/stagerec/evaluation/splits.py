@@ -1,13 +1,14 @@
 """Ways to divide ratings or a log into a training part and a test part."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from numbers import Real
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from ..core.arrays import Doubles, Positions
+from ..core.arrays import Codes, Doubles, Mask, Positions
 from ..core.checks import check_counts
 from ..core.interactions import InteractionsLike
 from ..core.ratings import Ratings, RatingsLike, Split, as_ratings, split_rows
@@ -46,6 +47,7 @@ def time_split(ratings: InteractionsLike, test_size: float = 0.2) -> Parts:
     data = as_data(ratings)
     times = times_of(data)
     first = np.sort(times)[-_test_count(len(data), test_size)]
+    # If the earliest time reaches into the test share, it is still needed for training.
     return split_rows(data, times >= first if first > times.min() else times > first)
 
 
@@ -162,25 +164,25 @@ def _test_count(n: int, test_size: float) -> int:
     return max(1, int(n * test_size + 1e-6))  # 100 * 0.29 is just below 29
 
 
-def _draw(n: int, test_size: float, random_state: int | None) -> NDArray[np.bool_]:
+def _draw(n: int, test_size: float, random_state: int | None) -> Mask:
     drawn = np.zeros(n, bool)
     drawn[np.random.default_rng(random_state).permutation(n)[: _test_count(n, test_size)]] = True
     return drawn
 
 
-def _with_at_least(ratings: Ratings, codes: NDArray[np.int32], count: int, what: str) -> Ratings:
+def _with_at_least(ratings: Ratings, codes: Codes, count: int, what: str) -> Ratings:
     enough = np.bincount(codes) >= count
     if not enough.any():
         raise ValueError(f"no {what} has the {count} ratings that this split needs")
     return ratings.take(enough[codes])
 
 
-def _most_active(codes: NDArray[np.int32], count: int) -> NDArray[np.bool_]:
+def _most_active(codes: Codes, count: int) -> Mask:
     """Which rows have one of the `count` most frequent codes."""
     return np.isin(codes, np.argsort(-np.bincount(codes), kind="stable")[:count])
 
 
-def _shuffled_places(ratings: Ratings, random_state: int | None) -> NDArray[np.intp]:
+def _shuffled_places(ratings: Ratings, random_state: int | None) -> Positions:
     """The place of each row in a random order of its user's ratings, whatever the row order."""
     order = np.lexsort((ratings.item_codes, ratings.user_codes))
     users = ratings.user_codes[order]

@@ -83,11 +83,8 @@ class Training:
 
     def _refuse_other_scale(self, test: Interactions) -> None:
         scale = self.schema.scale
-        if (
-            scale is None
-            or test.ratings is None
-            or min(len(test), len(self.log.indices)) < MIN_ROWS
-        ):
+        n_rows = min(len(test), len(self.log.indices))
+        if scale is None or test.ratings is None or n_rows < MIN_ROWS:
             return
         if scale.low < scale.high and not scale.low <= np.nanmedian(test.ratings) <= scale.high:
             raise ValueError(
@@ -152,4 +149,5 @@ def _times(events: Events) -> Doubles:
 
 
 def rows_among(columns: list[Array], known: list[Array]) -> Mask:
+    """Which rows of these columns are rows of the known ones too."""
     return pd.MultiIndex.from_arrays(columns).isin(pd.MultiIndex.from_arrays(known))

@@ -1,5 +1,7 @@
 """Splits that hold out a part of every user's history."""
 
+from __future__ import annotations
+
 from typing import Literal
 
 import numpy as np

@@ -1,1 +1,1 @@
-"""Filters, top-N lists, and updates of a fitted model."""
+"""What every model offers: fitting, lists and their reasons, updates and files."""

@@ -5,7 +5,7 @@ already listed multiplies it, and the list takes the cheapest allowed item again
 first items of a list never depend on its length.
 """
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Self
@@ -16,16 +16,17 @@ from scipy import sparse
 
 from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_floats
 from ..core.checks import check_counts
-from ..core.contract import Ranker
 from ..core.numbers import as_numbers
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
+from .request import ByItem, Request
+from .state import ModelState
 
 DIVERSITY_STRENGTH = 6.0  # at `diversity=1`, an item's nearest one costs exp(this) times as much
-FIRST_DEPTH, DEEPENING = 64, 8  # places of the ranker's order that are looked at
+# The places of the ranker's order that are looked at first, and their growth if they fall short.
+FIRST_DEPTH, DEPTH_PER_ITEM, DEEPENING = 64, 4, 8
 
-ByItem = Mapping[Hashable, object] | pd.Series
-# For some rows of a block and a depth: their best items (then -1), the scores, and which may stay.
+# For some lists and a depth: their best items (then -1), the scores, and which may stay.
 Pool = Callable[[Positions, int], tuple[Codes, Floats, Mask]]
 
 
@@ -38,15 +39,9 @@ class Controls:
     max_per_category: int
 
     @classmethod
-    def of(
-        cls,
-        schema: Schema,
-        ranker: Ranker | None,
-        boosts: ByItem | None,
-        diversity: float,
-        categories: ByItem | None,
-        max_per_category: int | None,
-    ) -> Self:
+    def of(cls, state: ModelState, request: Request) -> Self:
+        schema, ranker, diversity = state.schema, state.ranker, request.diversity
+        categories, max_per_category = request.categories, request.max_per_category
         if not (isinstance(diversity, Real) and 0 <= diversity <= 1):
             raise ValueError(f"diversity must be a number from 0 to 1, got {diversity!r}")
         if diversity and ranker is None:
@@ -56,7 +51,7 @@ class Controls:
         if max_per_category is not None:
             check_counts(max_per_category=max_per_category)
         return cls(
-            None if boosts is None else _boost_factors(schema, boosts),
+            None if request.boosts is None else _boost_factors(schema, request.boosts),
             diversity,
             ranker.similarities if ranker and diversity else None,
             None if categories is None else _category_table(schema, categories),
@@ -71,12 +66,12 @@ class Controls:
     def is_idle(self) -> bool:
         return not self.reorders and self.categories is None
 
-    def lists(self, pool: Pool, n_lists: int, n: int, n_items: int) -> tuple[Codes, Floats]:
+    def lists(self, pool: Pool, rows: Positions, n: int, n_items: int) -> tuple[Codes, Floats]:
         """Each list's items, then -1, and their scores: 1 / cost if the order has changed."""
-        items, scores = np.full((n_lists, n), -1, np.int32), np.zeros((n_lists, n), np.float32)
-        pending, depth = np.arange(n_lists), max(FIRST_DEPTH, 4 * n)
+        items, scores = np.full((len(rows), n), -1, np.int32), np.zeros((len(rows), n), np.float32)
+        pending, depth = np.arange(len(rows)), max(FIRST_DEPTH, DEPTH_PER_ITEM * n)
         while len(pending):
-            ranked, own_scores, allowed = pool(pending, min(depth, n_items))
+            ranked, own_scores, allowed = pool(rows[pending], min(depth, n_items))
             places, costs = self._choose(ranked, allowed, n)
             chosen = np.take_along_axis(ranked, places, 1)
             items[pending] = np.where(np.isfinite(costs), chosen, -1)
@@ -96,9 +91,8 @@ class Controls:
         if self.boosts is not None:
             costs /= self.boosts[ranked]
         likeness = np.zeros(ranked.shape, np.float32)
-        tallies = np.zeros(
-            (len(ranked), 1 if self.categories is None else self.categories.max() + 1), int
-        )
+        n_categories = 0 if self.categories is None else self.categories.max()
+        tallies = np.zeros((len(ranked), n_categories + 1), int)
         places, paid = np.zeros((len(ranked), n), np.intp), np.full((len(ranked), n), np.inf)
         for step in range(n):
             penalized = costs * np.exp(DIVERSITY_STRENGTH * self.diversity * likeness)
@@ -130,12 +124,11 @@ def _likeness(measure: Callable[[Codes], Floats], items: Codes, others: Codes) -
 
 
 def _by_item(schema: Schema, given: ByItem, what: str) -> tuple[Codes, pd.Series]:
-    if not isinstance(given, Mapping | pd.Series):
-        raise ValueError(
-            f"{what} must be a dict or a series by item id, got {type(given).__name__}"
-        )
-    values = given if isinstance(given, pd.Series) else pd.Series([*given.values()], dtype=object)
-    return schema.encode(ITEM, given.index if isinstance(given, pd.Series) else [*given]), values
+    if isinstance(given, pd.Series):
+        return schema.encode(ITEM, given.index), given
+    if isinstance(given, Mapping):
+        return schema.encode(ITEM, list(given)), pd.Series(list(given.values()), dtype=object)
+    raise ValueError(f"{what} must be a dict or a series by item id, got {type(given).__name__}")
 
 
 def _boost_factors(schema: Schema, boosts: ByItem) -> Array:

@@ -18,6 +18,7 @@ from ..core.ids import IdIndex, as_ids
 from ..core.lists import as_lists, holds
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
+from .state import ModelState
 
 # Ids for every user; or a frame of users and items, or a dict, that gives each user their own.
 ItemsLike = ColumnLike | Frame | Events | Mapping[Hashable, ColumnLike]
@@ -80,7 +81,7 @@ class Filter:
 
     @property
     def few_candidates(self) -> Codes | None:
-        if self.candidates is None or not are_few(self.candidates.counts.max(), self.n_items):
+        if self.candidates is None or not _are_few(self.candidates.counts.max(), self.n_items):
             return None
         return as_lists(self.candidates)
 
@@ -121,6 +122,34 @@ class Filter:
         return items
 
 
-def are_few(n_candidates: int, n_items: int) -> bool:
+class Filters:
+    """The filters of a whole request, whose users, or items, have these ids."""
+
+    def __init__(
+        self, state: ModelState, ids: Array, candidates: ItemsLike | None, exclude: ItemsLike | None
+    ) -> None:
+        schema = state.schema
+        self.everything = Filter(state.item_counts, schema.forgotten(ITEM))
+        self.allowed = (
+            None if candidates is None else ItemSets(schema, ids, candidates, "candidates")
+        )
+        self.banned = None if exclude is None else ItemSets(schema, ids, exclude, "exclude")
+
+    def of(self, positions: Positions) -> Filter:
+        choice = self.everything
+        if self.allowed is not None:
+            choice = replace(choice, candidates=self.allowed.of(positions))
+        return choice if self.banned is None else choice.without(self.banned.of(positions))
+
+    @property
+    def n_scored(self) -> int:
+        """The items that need a score, for one user."""
+        n_items = self.everything.n_items
+        if self.allowed is not None and _are_few(self.allowed.largest, n_items):
+            return max(self.allowed.largest, 1)
+        return n_items
+
+
+def _are_few(n_candidates: int, n_items: int) -> bool:
     """One product with all items costs about as much as with an eighth of them, one by one."""
     return 8 * n_candidates <= n_items

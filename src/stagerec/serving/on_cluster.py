@@ -18,29 +18,37 @@ from ..core.schema import Features
 from ..core.threads import team_size, threads
 from ..features.coding import Forms
 from .privacy import for_serving
+from .request import Request
 from .state import ModelState
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame
 
 
-class Model(Protocol):
-    """What this module needs of a `Recommender`."""
+class Fits(Protocol):
+    """What a fit needs of an `Estimator`."""
 
     random_state: RandomState
+    n_jobs: int | None
+
+    def learn_state(self, context: FitContext) -> ModelState: ...
+    def feature_forms(self) -> Forms: ...
+    def bytes_needed(self, n_events: int, n_rows: int) -> float: ...
+
+
+class Recommends(Protocol):
+    """What lists need of a `Recommender`."""
+
     n_jobs: int | None
 
     @property
     def recommend(self) -> Callable[..., pd.DataFrame]: ...
     def for_visitors(self, events: Interactions | None = None) -> Self: ...
     def fitted_state(self) -> ModelState: ...
-    def learn_state(self, context: FitContext) -> ModelState: ...
-    def feature_forms(self) -> Forms: ...
-    def bytes_needed(self, n_events: int, n_rows: int) -> float: ...
 
 
 def fitted(
-    model: Model, events: DaskEvents, user_features: Features | None, item_features: Features | None
+    model: Fits, events: DaskEvents, user_features: Features | None, item_features: Features | None
 ) -> ModelState:
     """What the model learns from a sample of the users and shards of the rest, without any user."""
     from ..cluster.shards import driving_cluster
@@ -60,15 +68,16 @@ def fitted(
     return for_serving(replace(state, item_counts=counts))
 
 
-def lists(model: Model, histories: DaskEvents, options: Mapping[str, object]) -> "DataFrame":
-    """What `model.for_visitors(histories).recommend(**options)` would give, as a lazy frame."""
+def lists(model: Recommends, histories: DaskEvents, request: Request) -> "DataFrame":
+    """What `model.for_visitors(histories).recommend` would give, as a lazy frame."""
     from ..cluster.listing import list_on_cluster
     from ..cluster.shards import driving_cluster
 
     served = model.for_visitors()  # the model's own users need not travel
     served.n_jobs = -1  # a task's share of its worker
-    kept = {name: list(x) if isinstance(x, Iterator) else x for name, x in options.items()}
-    schema, lister = served.fitted_state().schema, partial(_lists_of, served, kept)
+    # Every task reads the options, and an iterator can be read only once.
+    options = {name: list(x) if isinstance(x, Iterator) else x for name, x in vars(request).items()}
+    schema, lister = served.fitted_state().schema, partial(_lists_of, served, options)
     with driving_cluster():
         return list_on_cluster(as_dask_interactions(histories), schema, lister)
 
@@ -80,6 +89,6 @@ def _checked_counts(shard: Dataset, item_bytes: float) -> Codes:
 
 
 def _lists_of(
-    model: Model, options: Mapping[str, object], events: Interactions | None
+    model: Recommends, options: Mapping[str, object], events: Interactions | None
 ) -> pd.DataFrame:
     return model.for_visitors(events).recommend(**options)

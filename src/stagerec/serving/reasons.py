@@ -1,11 +1,14 @@
 """Which of a user's own items a recommendation rests on."""
 
+from contextlib import suppress
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
 from ..core.arrays import Codes, Floats, Positions, as_codes
 from ..core.checks import ColumnLike, check_counts
-from ..core.contract import Ranker
+from ..core.contract import Pairs, Ranker
 from ..core.event_log import EventLog
 from ..core.ids import as_ids
 from ..core.rows import ITEM
@@ -13,50 +16,79 @@ from ..core.scale import DISLIKED
 from ..core.threads import even_ranges, run
 from .filters import Filter
 from .state import ModelState
+from .titles import titles_or_ids
 from .updates import with_histories
 
-POPULAR = "popular now"
+POPULAR, PICKED_BEFORE = "popular now", "picked before"
 POPULAR_PLACES = 100  # an item is popular if a stranger's list has it this high
-LEAST_SHARE = 0.1  # of a popular item's score, for one of the user's items to be its main reason
+LEAST_SHARE = 0.1  # of the strongest reason; weaker ones are mostly noise
 MOST_TRIED, N_NEAREST, N_LATEST = 64, 24, 8  # a longer history has only these items taken out
 VARIANTS_AT_A_TIME = 32
 
 
-def reasons(
+class Reason(NamedTuple):
+    pair: int  # a position among the pairs that were asked about
+    because: object
+    contribution: float
+
+
+def reason_table(
     state: ModelState, ranker: Ranker, users: ColumnLike, items: ColumnLike, n: int
 ) -> pd.DataFrame:
     """Columns user, item, because and contribution, with up to `n` rows for each pair."""
     check_counts(n=n)
-    schema = state.schema
-    pairs = schema.pairs(users, items)
-    schema.encode_known(ITEM, items)
-    order = np.argsort(pairs.users, kind="stable")
-    groups = np.split(order, np.flatnonzero(np.diff(pairs.users[order])) + 1) if len(order) else []
-    popular = _popular(state, ranker)
-
-    def explain(rows: Positions) -> list[tuple[int, object, float]]:
-        user, targets = int(pairs.users[rows[0]]), pairs.items[rows]
-        tried, scores, falls = _removals(state, ranker, user, targets)
-        found: list[tuple[int, object, float]] = []
-        for row, item, score, fall in zip(rows, targets, scores, falls.T, strict=True):
-            best = [k for k in np.argsort(-fall, kind="stable")[:n] if fall[k] > 0]
-            own = zip(schema.decode(ITEM, tried[best]).tolist(), fall[best].tolist(), strict=True)
-            causes: list[tuple[object, float]] = list(own)
-            if item in popular and score > 0 and fall.max(initial=0) < LEAST_SHARE * score:
-                causes.insert(0, (POPULAR, float(score)))
-            found += [(row, cause, contribution) for cause, contribution in causes[:n]]
-        return found
-
-    records = sorted((r for found in run(explain, groups) for r in found), key=lambda r: r[0])
-    rows = np.array([row for row, _, _ in records], np.intp)
+    pairs = state.schema.pairs(users, items)
+    state.schema.encode_known(ITEM, items)  # refuses an unknown one
+    found = _reasons(state, ranker, pairs, n)
+    rows = np.array([reason.pair for reason in found], np.intp)
     return pd.DataFrame(
         {
             "user": np.broadcast_to(as_ids(users, "user id"), len(pairs))[rows],
             "item": np.broadcast_to(as_ids(items, "item id"), len(pairs))[rows],
-            "because": pd.Series([cause for _, cause, _ in records], dtype=object),
-            "contribution": np.array([contribution for _, _, contribution in records], float),
+            "because": pd.Series([reason.because for reason in found], dtype=object),
+            "contribution": np.array([reason.contribution for reason in found], float),
         }
     )
+
+
+def reason_texts(
+    state: ModelState, ranker: Ranker, pairs: Pairs, n: int, titles: pd.Series | None
+) -> pd.Series:
+    """For each pair, up to `n` reasons as one text."""
+    found = _reasons(state, ranker, pairs, n)
+    names = titles_or_ids(titles, [reason.because for reason in found])
+    by_pair: list[list[str]] = [[] for _ in range(len(pairs))]
+    for reason, name in zip(found, names, strict=True):
+        by_pair[reason.pair].append(name)
+    return pd.Series(["; ".join(own) for own in by_pair], dtype="string")
+
+
+def _reasons(state: ModelState, ranker: Ranker, pairs: Pairs, n: int) -> list[Reason]:
+    """In the order of the pairs, and for each pair the strongest first."""
+    if not len(pairs):
+        return []
+    order = np.argsort(pairs.users, kind="stable")
+    by_user = np.split(order, np.flatnonzero(np.diff(pairs.users[order])) + 1)
+    popular = _popular(state, ranker)
+
+    def explain(rows: Positions) -> list[Reason]:
+        user, targets = int(pairs.users[rows[0]]), pairs.items[rows]
+        tried, scores, falls = _removals(state, ranker, user, targets)
+        labels = state.schema.decode(ITEM, tried).tolist()
+        found: list[Reason] = []
+        for row, item, score, fall in zip(rows, targets, scores, falls.T, strict=True):
+            largest = fall.max(initial=0)
+            if item in popular and largest < LEAST_SHARE * score:
+                found.append(Reason(row, POPULAR, float(score)))
+                continue
+            for k in np.argsort(-fall, kind="stable")[:n]:
+                if fall[k] > LEAST_SHARE * largest:
+                    because = PICKED_BEFORE if tried[k] == item else labels[k]
+                    found.append(Reason(row, because, float(fall[k])))
+        return found
+
+    reasons = [reason for own in run(explain, by_user) for reason in own]
+    return sorted(reasons, key=lambda reason: reason.pair)
 
 
 def _popular(state: ModelState, ranker: Ranker) -> set[int]:
@@ -74,6 +106,7 @@ def _removals(
     # A dislike lifts an item only by sinking its rivals, which is no reason to show anyone.
     tried = _worth_trying(ranker, history.keep(~(history.values < DISLIKED)), targets)
     falls = np.empty((len(tried), len(targets)), np.float32)
+    # An empty history needs one pass too, for the scores.
     for block in even_ranges(len(tried), VARIANTS_AT_A_TIME) or [slice(0, 0)]:
         removed = np.append(-1, tried[block])  # the first variant is the whole history
         copies = history.take(np.zeros(len(removed), np.intp))
@@ -86,11 +119,14 @@ def _removals(
 
 
 def _worth_trying(ranker: Ranker, history: EventLog, targets: Codes) -> Codes:
+    """All of a short history. Of a long one, the latest, the targets, and those most like them."""
     own = np.unique(history.indices)
     if len(own) <= MOST_TRIED:
         return own
-    tried = [history.indices[np.argsort(history.filled("times"), kind="stable")[-N_LATEST:]]]
-    for block in even_ranges(len(targets), VARIANTS_AT_A_TIME):
-        likeness = ranker.similarities(targets[block])[:, own]
-        tried.append(own[np.argsort(-likeness, axis=1, kind="stable")[:, :N_NEAREST]].ravel())
-    return as_codes(np.unique(np.concatenate([*tried, np.intersect1d(own, targets)])))
+    latest = history.indices[np.argsort(history.filled("times"), kind="stable")[-N_LATEST:]]
+    tried = [latest, np.intersect1d(own, targets)]
+    with suppress(ValueError):  # from a ranker that knows of no similar items
+        for block in even_ranges(len(targets), VARIANTS_AT_A_TIME):
+            likeness = ranker.similarities(targets[block])[:, own]
+            tried.append(own[np.argsort(-likeness, axis=1, kind="stable")[:, :N_NEAREST]].ravel())
+    return as_codes(np.unique(np.concatenate(tried)))

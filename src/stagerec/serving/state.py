@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Self
+from typing import Self, cast
 
 from ..core.arrays import Codes
 from ..core.checks import ColumnLike
@@ -26,6 +26,7 @@ class ModelState(Record, saved_as="model-state"):
     users: UserStates = stored("users")
     seed: int = stored("seed")
     has_all_users: bool = stored("has_all_users", default=True)  # false for visitors
+    needs_visitors: bool = stored("needs_visitors", default=False)  # true for a serving file
 
     @classmethod
     def learned(
@@ -36,6 +37,14 @@ class ModelState(Record, saved_as="model-state"):
         data = replace(context.data)  # without the views that only the fit needed
         counts = data.log.column_counts()
         return cls(context.schema, predictor, ranker, counts, data, users, context.seed)
+
+    def check_serves_users(self) -> None:
+        """Refuse to take every user for a stranger, which would look like an answer."""
+        if self.needs_visitors:
+            raise ValueError(
+                "a serving file, or a model fitted on a cluster, holds no users; pass each one's "
+                "history, as in model.for_visitors({'ann': [10, 11]}).recommend('ann')"
+            )
 
     def rating_counts(self, side: int, ids: ColumnLike) -> Codes:
         """How many ratings the model has of each of these users, or items."""
@@ -52,15 +61,16 @@ class ModelState(Record, saved_as="model-state"):
 
     def with_parts(self, change: Callable[[Part, UserStates], Part]) -> Self:
         """A copy in which each part, once its inputs have been changed, is changed too."""
-        changed: dict[Part | None, Part | None] = {None: None}
+        changed: dict[Part, Part] = {}
         users: dict[Part, Table] = {}
         for old in self.parts():
-            rebuilt = old.with_inputs_changed(lambda inner: changed[inner] or inner)
+            rebuilt = old.with_inputs_changed(changed.__getitem__)
             users[rebuilt] = self.users[old]
             new = changed[old] = change(rebuilt, users)
             users.setdefault(new, users[rebuilt])
-        roots = {"predictor": changed[self.predictor], "ranker": changed[self.ranker]}
-        state = replace(self, **roots)  # type: ignore[arg-type]
+        predictor = None if self.predictor is None else cast(Predictor, changed[self.predictor])
+        ranker = None if self.ranker is None else cast(Ranker, changed[self.ranker])
+        state = replace(self, predictor=predictor, ranker=ranker)
         return replace(state, users={part: users[part] for part in state.parts()})
 
     def check(self) -> None:

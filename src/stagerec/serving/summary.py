@@ -23,12 +23,8 @@ def summary(state: ModelState) -> dict[str, str]:
     if log.times is not None and len(times := pd.Series(log.times).dropna()):
         ends = times.agg(["min", "max"]).to_numpy().astype("datetime64[s]")
         facts["times"] = f"{ends[0]} to {ends[1]}"
-    facts["features"] = (
-        " and ".join(
-            f"{SIDE_NAMES[s]}s" for s in SIDES if schema.encoder(s) or schema.content_encoder(s)
-        )
-        or "none"
-    )
+    described = [side for side in SIDES if schema.encoder(side) or schema.content_encoder(side)]
+    facts["features"] = " and ".join(f"{SIDE_NAMES[side]}s" for side in described) or "none"
     return facts
 
 

@@ -1,7 +1,6 @@
 """The best few items for each user, in blocks of users so that memory stays bounded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from numbers import Real
 
 import numpy as np
@@ -15,62 +14,60 @@ from ..core.lists import from_lists
 from ..core.rows import ITEM, USER
 from ..core.threads import even_ranges, run
 from .controls import Controls
-from .filters import Filter, ItemSets, ItemsLike, are_few
+from .filters import Filters
 from .rating_order import RatingOrder
+from .reasons import reason_texts
+from .request import Request
 from .state import ModelState
+from .titles import add_titles, as_titles
 
 BYTES_PER_ROW = 80  # of a table of lists, while it is put together
-ROUNDING = 1e-6  # of a standardized rating
+ROUNDING = 1e-6  # of a standardized rating, so that none that is shown lies below `min_rating`
 
 # For some positions among the requested users or items, and a length: their items and scores.
 Rank = Callable[[Positions, int], tuple[Codes, Floats]]
 
 
-@dataclass(frozen=True)
-class Request:
-    """The arguments that `recommend` and `similar_items` share."""
-
-    n: int
-    candidates: ItemsLike | None
-    exclude: ItemsLike | None
-    min_rating: float | None
-    controls: Controls
-
-
 def recommend(
-    state: ModelState,
-    ranker: Ranker,
-    users: ColumnLike | None,
-    request: Request,
-    include_seen: bool,
+    state: ModelState, ranker: Ranker, users: ColumnLike | None, request: Request
 ) -> pd.DataFrame:
     """Columns user, item, rank, score and, if the model predicts ratings, predicted_rating."""
-    schema = state.schema
+    state.check_serves_users()
+    _check(request, ranker)
+    schema, controls = state.schema, Controls.of(state, request)
+    titles = as_titles(request.titles, schema.items)
     labels = schema.users.labels if users is None else as_ids(users, "user id")
-    codes, filters = schema.encode(USER, labels), _Filters(state, labels, request)
-    ranker = ranker.listing_seen() if include_seen else ranker
+    codes = schema.encode(USER, labels)
+    filters = Filters(state, labels, request.candidates, request.exclude)
+    scorer = ranker.listing_seen() if request.include_seen else ranker
 
     def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
-        histories = state.data.histories(codes[rows])
-        choice = filters(rows) if include_seen else filters(rows).without(ranker.seen(histories))
-        return ranker.rank(histories, state.users, choice, n)
+        histories, choice = state.data.histories(codes[rows]), filters.of(rows)
+        if request.include_seen is None:
+            choice = choice.without(ranker.seen(histories))
+        elif not request.include_seen:
+            choice = choice.without(histories.events)
+        return scorer.rank(histories, state.users, choice, n)
 
     n_items = schema.shape[ITEM]
     size = ranker.batch_size(n_items, filters.n_scored)
-    if not (request.controls.is_idle and request.min_rating is None):  # these may look at all items
+    if not (controls.is_idle and request.min_rating is None):  # these may look at all items
         size = min(size, rows_at_a_time(n_items))
-    rows, items, ranks, scores = _listed(state, rank, codes, request, size)
+    rows, items, ranks, scores = _listed(state, rank, codes, request, controls, size)
     frame = pd.DataFrame(
         {"user": labels[rows], "item": schema.decode(ITEM, items), "rank": ranks}, copy=False
     )
     frame["score"] = scores.astype(np.float64)
+    pairs = Pairs(codes[rows], items)
     if state.predictor is not None:
-        scale, predictions = schema.rating_scale(), Pairs(codes[rows], items)
-        if isinstance(ranker, RatingOrder) and not request.controls.reorders:
+        scale = schema.rating_scale()
+        if isinstance(ranker, RatingOrder) and not controls.reorders:
             frame["score"] = scale.restore(scores)
-        frame["predicted_rating"] = scale.ratings(
-            state.predictor.predict_all(state.users, predictions)
-        )
+        frame["predicted_rating"] = scale.ratings(state.predictor.predict_all(state.users, pairs))
+    if request.reasons is not None:
+        frame["because"] = reason_texts(state, ranker, pairs, request.reasons, titles)
+    if titles is not None:
+        add_titles(frame, titles)
     return frame
 
 
@@ -79,51 +76,40 @@ def similar_items(
 ) -> pd.DataFrame:
     """Columns item, similar_item, rank and similarity."""
     labels = as_ids(items, "item id")
-    codes, filters = state.schema.encode_known(ITEM, labels), _Filters(state, labels, request)
+    codes, controls = state.schema.encode_known(ITEM, labels), Controls.of(state, request)
+    filters = Filters(state, labels, request.candidates, request.exclude)
 
     def rank(rows: Positions, n: int) -> tuple[Codes, Floats]:
         scores = ranker.similarities(codes[rows])
         themselves = from_lists(codes[rows, None], scores.shape[1])
-        best = filters(rows).without(themselves).best(scores, n)
+        best = filters.of(rows).without(themselves).best(scores, n)
         return best, np.take_along_axis(scores, best, 1)
 
     size = rows_at_a_time(state.schema.shape[ITEM])
-    rows, similar, ranks, scores = _listed(state, rank, np.zeros_like(codes), request, size)
-    if request.controls.reorders:
+    strangers = np.zeros_like(codes)  # whose predictions `min_rating` applies to
+    rows, similar, ranks, scores = _listed(state, rank, strangers, request, controls, size)
+    if controls.reorders:  # then the scores are those of adjusted places
         for block in even_ranges(len(codes), size):
             own = slice(*np.searchsorted(rows, [block.start, block.stop]))
             scores[own] = ranker.similarities(codes[block])[rows[own] - block.start, similar[own]]
     columns = {"item": labels[rows], "similar_item": state.schema.decode(ITEM, similar)}
-    return pd.DataFrame(columns | {"rank": ranks, "similarity": scores.astype(np.float64)})
+    frame = pd.DataFrame(columns | {"rank": ranks, "similarity": scores.astype(np.float64)})
+    if (titles := as_titles(request.titles, state.schema.items)) is not None:
+        add_titles(frame, titles)
+    return frame
 
 
-class _Filters:
-    """A request's `Filter`, for any positions among its users or items."""
-
-    def __init__(self, state: ModelState, labels: Array, request: Request) -> None:
-        self.everything = Filter(state.item_counts, state.schema.forgotten(ITEM))
-        self.allowed, self.banned = (
-            None if given is None else ItemSets(state.schema, labels, given, what)
-            for what, given in (("candidates", request.candidates), ("exclude", request.exclude))
-        )
-
-    def __call__(self, rows: Positions) -> Filter:
-        choice = replace(
-            self.everything, candidates=self.allowed.of(rows) if self.allowed else None
-        )
-        return choice.without(self.banned.of(rows)) if self.banned else choice
-
-    @property
-    def n_scored(self) -> int:
-        """The items that need a score, for one user."""
-        n_items = self.everything.n_items
-        if self.allowed and are_few(self.allowed.largest, n_items):
-            return max(self.allowed.largest, 1)
-        return n_items
+def _check(request: Request, ranker: Ranker) -> None:
+    if request.include_seen not in (None, True, False):
+        raise ValueError(f"include_seen must be True, False or None, got {request.include_seen!r}")
+    if request.reasons is not None:
+        check_counts(reasons=request.reasons)
+        if isinstance(ranker, RatingOrder):
+            raise ValueError("lists in the order of ratings have no reasons; a blend has explain")
 
 
 def _listed(
-    state: ModelState, rank: Rank, users: Codes, request: Request, size: int
+    state: ModelState, rank: Rank, users: Codes, request: Request, controls: Controls, size: int
 ) -> list[Array]:
     """For each listed item: the number of its list, its code, its rank and its score."""
     check_counts(n=request.n)
@@ -142,13 +128,10 @@ def _listed(
 
     def list_block(block: slice) -> list[Array]:
         rows = np.arange(block.start, block.stop)
-        if floor is None and request.controls.is_idle:
+        if floor is None and controls.is_idle:
             items, scores = rank(rows, n)
         else:
-            lists = request.controls.lists
-            items, scores = lists(
-                lambda some, depth: pool(rows[some], depth), len(rows), n, n_items
-            )
+            items, scores = controls.lists(pool, rows, n, n_items)
         within, places = np.nonzero(items >= 0)
         return [rows[within], items[within, places], places + 1, scores[within, places]]
 

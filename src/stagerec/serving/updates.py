@@ -40,9 +40,9 @@ def fold_in(
     outgrown = np.flatnonzero(gains >= np.maximum(ITEM_GROWTH * state.item_counts, least))
     items = np.union1d(items, outgrown).astype(np.int32)
     state = _encode_users(state, users)
-    if len(items):  # they learn from the users' new tastes, and the users then from them
+    if len(items):  # they learn from the users' new states, and the users then from them
         state = replace(state, item_counts=placed(state.item_counts, items, counts[items]))
-        state = _encode_users(_encode_items(state, items), users)
+        state = _encode_users(encode_items(state, items), users)
     return state
 
 
@@ -77,6 +77,7 @@ def _with_users(state: ModelState, sources: Codes, log: EventLog) -> ModelState:
         data=state.data.with_users(sources, log),
         users={part: table.take(sources) for part, table in state.users.items()},
         has_all_users=False,
+        needs_visitors=False,
     )
 
 
@@ -127,7 +128,8 @@ def _encode_users(state: ModelState, codes: Codes) -> ModelState:
     return replace(state, users=users)
 
 
-def _encode_items(state: ModelState, codes: Codes) -> ModelState:
+def encode_items(state: ModelState, codes: Codes) -> ModelState:
+    """With these items' rows made afresh from their events and features."""
     audiences = state.data.audiences(codes)
 
     def encode(part: Part, users: UserStates) -> Part:

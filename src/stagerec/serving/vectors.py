@@ -11,6 +11,7 @@ from ..core.ids import as_ids
 from ..core.rows import ITEM, SIDE_NAMES, USER
 from ..core.threads import even_ranges, run
 from .state import ModelState
+from .top_n import BYTES_PER_ROW
 
 USERS_AT_A_TIME, QUERIES_PER_TASK = 8192, 256
 
@@ -30,7 +31,7 @@ def similar_users(state: ModelState, ranker: Ranker, users: ColumnLike, n: int) 
     check_counts(n=n)
     labels, schema = as_ids(users, "user id"), state.schema
     codes, n = schema.encode_known(USER, labels), min(n, len(schema.users))
-    check_memory(80 * len(codes) * n, "a table of these lists")
+    check_memory(BYTES_PER_ROW * len(codes) * n, "a table of these lists")
     queries = _directions(state, ranker, codes)
     best = np.zeros((len(codes), n), np.int32)
     cosines = np.full((len(codes), n), -np.inf, np.float32)

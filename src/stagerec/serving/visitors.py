@@ -26,10 +26,17 @@ def as_visits(visits: Visits, schema: Schema) -> tuple[IdIndex, Interactions | N
         if not all(usual_columns(list(visits), role) for role in ("user", "item")):
             return _from_dict(visits, schema)
         visits = pd.DataFrame({**visits})  # a dict of columns
-    if visits is None or (is_frame(visits) and not len(as_ids(named_columns(visits)[1][-1], "id"))):
+    if isinstance(visits, list | tuple | set | str):
+        raise ValueError("expected a frame of events, or each visitor's items: {'ann': [10, 11]}")
+    if visits is None or (is_frame(visits) and _has_no_rows(visits)):
         return _NOBODY, None
     events = as_interactions(visits) if schema.scale is None else _with_ratings(visits)
     return events.users, events
+
+
+def _has_no_rows(frame: object) -> bool:
+    _, columns = named_columns(frame)
+    return not len(as_ids(columns[-1], "id"))
 
 
 def _with_ratings(visits: InteractionsLike) -> Interactions:

@@ -69,6 +69,7 @@ def from_version_1(objects: list[Json], arrays: list[Array]) -> tuple[Learner, R
         users={part: context.users[part] for part in with_inputs(predictor)},
         seed=context.seed,
         has_all_users=bool(context.data.n_ratings == data["item_counts"].sum()),
+        needs_visitors=False,
     )
     model = _model(root)
     if not state.has_all_users:  # a file of visitors has too few ratings to learn lists from

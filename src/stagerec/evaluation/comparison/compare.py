@@ -1,5 +1,7 @@
 """Fit several models on one split, and measure them alike."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Mapping
 from functools import reduce
 from os import PathLike

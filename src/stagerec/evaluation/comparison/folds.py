@@ -26,6 +26,7 @@ SPLITS = {
 }
 _COUNTED = ("last", "last-events")
 _FOLDS = {"rolling": 3, "kfold": 5}
+_USUAL_SHARE, _OTHER_SIZES = 0.2, {"last": 1, "last-events": 1, "rolling": 0.1}
 
 
 def make_folds(
@@ -44,8 +45,7 @@ def make_folds(
     if test_size is not None and name == "kfold":
         raise ValueError("the split 'kfold' takes n_splits, and no test_size")
     n = _FOLDS.get(name, 1) if n_splits is None else n_splits
-    usual_size = 1 if name in _COUNTED else 0.1 if name == "rolling" else 0.2
-    size = usual_size if test_size is None else test_size
+    size = _OTHER_SIZES.get(name, _USUAL_SHARE) if test_size is None else test_size
     folds = list(_split(data, name, size, n, seed))
     baskets, events = (x if size == 1 else f"{size:g} {x}s" for x in ("basket", "event"))
     return folds, SPLITS[name].format(

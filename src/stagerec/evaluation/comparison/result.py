@@ -1,5 +1,7 @@
 """What `compare` returns."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
@@ -8,9 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from ...serving.recommender import Recommender
+from ...serving.titles import TitlesLike
 from . import report
 from .groups import ALL
-from .samples import Samples, Titles
+from .samples import Samples
 from .wording import headlines, ranked, verdict
 
 N_SAMPLED_MODELS = 3
@@ -66,7 +69,7 @@ class Comparison:
         return wide.rename_axis(columns=None)
 
     def save_report(
-        self, path: str | PathLike[str], *, titles: Titles | None = None, n_samples: int = 3
+        self, path: str | PathLike[str], *, titles: TitlesLike | None = None, n_samples: int = 3
     ) -> None:
         """Write one self-contained HTML page.
 

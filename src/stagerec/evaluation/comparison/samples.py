@@ -1,22 +1,19 @@
 """A few users' histories and lists, with titles, to be judged by eye."""
 
-from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from ...core.checks import ColumnLike, as_column
-from ...core.columns import is_frame, named_columns
-from ...core.ids import IdIndex, canonical
+from ...core.columns import Frame, is_frame, named_columns
 from ...core.names import title_columns
 from ...core.rows import USER
 from ...core.schema import Features
-from ...features.table import by_id
+from ...serving.titles import TitlesLike, as_titles, titles_or_ids
 from ..data import Data, are_picks
 from ..list_metrics import Listed
 
-Titles = Features | Mapping[Hashable, str]
 N_SHOWN = 10  # items of a history, or of a list
 
 
@@ -34,13 +31,13 @@ class Sample:
 class Samples:
     train: Data
     lists: dict[str, Listed]
-    titles: Titles | None
+    titles: TitlesLike | None
 
-    def draw(self, count: int, models: list[str], titles: Titles | None) -> list[Sample]:
+    def draw(self, count: int, models: list[str], titles: TitlesLike | None) -> list[Sample]:
         """Users at even steps from light to heavy, whatever the models made of them."""
         if not self.lists:
             return []
-        names = _title_of(self.titles if titles is None else titles, self.train.items)
+        names = as_titles(self.titles if titles is None else titles, self.train.items)
         listed = next(iter(self.lists.values()))
         codes = listed.training.schema.encode(USER, listed.pairs.users.labels)
         activity = listed.training.picks.counts[codes]
@@ -49,10 +46,7 @@ class Samples:
         places = np.unique(((np.arange(count) + 0.5) / max(count, 1) * len(order)).astype(int))
         return [self._sample(int(user), models, names) for user in order[places]]
 
-    def _sample(self, user: int, models: list[str], names: dict[int | str, str]) -> Sample:
-        def titled(items: ColumnLike) -> list[str]:
-            return [names.get(canonical(item), str(item)) for item in as_column(items, "item")]
-
+    def _sample(self, user: int, models: list[str], titles: pd.Series | None) -> Sample:
         pairs, train = self.lists[models[0]].pairs, self.train
         label = pairs.users.labels[user : user + 1]
         rows = np.flatnonzero((train.user_codes == train.users.lookup(label)) & are_picks(train))
@@ -66,25 +60,13 @@ class Samples:
             listed = self.lists[model]
             own = listed.frame.assign(hit=listed.is_hit)[listed.users == user]
             own = own.sort_values("rank")[:N_SHOWN]
-            lists[model] = list(zip(titled(own["item"]), own["hit"], strict=True))
-        shown = titled(history[:N_SHOWN]), titled(relevant[:N_SHOWN])
-        return Sample(label.item(), len(history), *shown, len(relevant), lists)
+            lists[model] = list(zip(titles_or_ids(titles, own["item"]), own["hit"], strict=True))
+        had, wanted = (titles_or_ids(titles, items[:N_SHOWN]) for items in (history, relevant))
+        return Sample(label.item(), len(history), had, wanted, len(relevant), lists)
 
 
-def titles_among(features: Features | None) -> Features | None:
+def titles_among(features: Features | None) -> Frame | None:
     """The item features, if a column of them is named like a title."""
-    is_titled = is_frame(features) and title_columns(named_columns(features)[0])
-    return features if is_titled else None
-
-
-def _title_of(titles: Titles | None, items: IdIndex) -> dict[int | str, str]:
-    if titles is None:
-        return {}
-    if isinstance(titles, Mapping):
-        given = pd.Series(titles, dtype=object)
-    else:
-        ids, columns, _ = by_id(titles, items)
-        if not (names := list(columns)):
-            raise ValueError("the table of titles has only ids")
-        given = pd.Series(columns[names[next(iter(title_columns(names)), 0)]], ids.labels)
-    return {canonical(item): str(title) for item, title in given.dropna().items()}
+    if is_frame(features) and title_columns(named_columns(features)[0]):
+        return cast(Frame, features)
+    return None

@@ -15,9 +15,7 @@ ERRORS = ("rmse", "mae")  # the metrics of which less is better
 LEVEL = 0.95
 N_RESAMPLES = 1000
 LEAST_USERS = 10  # fewer get no interval, since resampling them understates it
-MOST_BUCKETS = (
-    4000  # more users are resampled in random buckets, which leaves the variance as it is
-)
+MOST_BUCKETS = 4000  # more users are resampled in random buckets, which keeps the variance
 COLUMNS = ["model", "group", "metric", "value", "low", "high", "users"]
 GAP_COLUMNS = ["leader", "gap", "gap_low", "gap_high"]
 
@@ -82,18 +80,11 @@ class Tally:
         values = np.sqrt(values) if metric == "rmse" else values
         gaps = values - values[list(by_model).index(leader)]
         n_users = int(self.counted[group, metric].sum())
-        return [
-            [
-                model,
-                group,
-                metric,
-                *_estimate(own, n_users),
-                n_users,
-                leader,
-                *_estimate(gap, n_users),
-            ]
-            for model, own, gap in zip(by_model, values, gaps, strict=True)
-        ]
+        rows: list[list[object]] = []
+        for model, own, gap in zip(by_model, values, gaps, strict=True):
+            value, difference = _estimate(own, n_users), _estimate(gap, n_users)
+            rows.append([model, group, metric, *value, n_users, leader, *difference])
+        return rows
 
     def _coverage_rows(self, group: str) -> list[list[object]]:
         """No interval, since a resample has fewer distinct users and so covers less."""

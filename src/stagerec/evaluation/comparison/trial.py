@@ -101,7 +101,7 @@ class Trial:
             model.fit(
                 self.train, user_features=given.user_features, item_features=given.item_features
             )
-            model.state_with_lists()
+            model.state_with_lists()  # which a lone rating model would learn in `recommend`
         outcome.model = model
         if isinstance(model, Model) and self.is_rated:
             with _clock(outcome, "predict"):
@@ -137,7 +137,8 @@ class Trial:
             (((lengths > 0) & (lengths < n)).sum(), f"lists are shorter than {n}"),
             (had.sum(), "listed items are ones that the user already had, and count as misses"),
         ]:
-            outcome.notes += [f"{name}: {count:,} {text}."] if count else []
+            if count:
+                outcome.notes.append(f"{name}: {count:,} {text}.")
         self._add_lists(name, listed, outcome)
 
     def _add_errors(self, name: str, predictions: Doubles, outcome: Outcome) -> None:

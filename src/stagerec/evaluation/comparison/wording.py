@@ -19,7 +19,8 @@ def number(value: float, sign: str = "") -> str:
     """Four decimals, or fewer for a large value."""
     if np.isnan(value):
         return ""
-    return f"{value:{sign},.{4 if abs(value) < 2 else 3 if abs(value) < 100 else 1}f}"
+    decimals = 4 if abs(value) < 2 else 3 if abs(value) < 100 else 1
+    return f"{value:{sign},.{decimals}f}"
 
 
 def headlines(table: pd.DataFrame) -> list[str]:
@@ -53,7 +54,7 @@ def verdict(table: pd.DataFrame, metric: str, n: int) -> tuple[str, str]:
     # A gap is the other model's value less the leader's.
     close = [row for row in others if row["gap_low"] <= 0 <= row["gap_high"]]
     rival, toward = (close or others)[0], 1 if is_error else -1
-    low, high = sorted(toward * rival[end] + 0.0 for end in ("gap_low", "gap_high"))
+    low, high = sorted(toward * rival[end] + 0.0 for end in ("gap_low", "gap_high"))  # no -0.0
     share = f", or {abs(rival['gap']) / rival['value']:.1%}" if rival["value"] else ""
     evidence = (
         f"{name} has an {figure}, ahead of {rival['model']} by {number(abs(rival['gap']))}{share} "
