@@ -186,7 +186,6 @@ def test_the_demo_says_that_its_ratings_are_generated(command):
     assert printed.startswith("These ratings are generated")
     assert "StagewiseBlend" in printed
     assert "BayesianMF" in printed
-
     assert "StagewiseRanker" in printed
 
 
@@ -236,6 +235,16 @@ def test_lists_show_titles_and_reasons_and_obey_controls(command):
     assert "predicts no ratings" in command("predict shop pairs.csv", 1).err
 
 
+@pytest.mark.usefixtures("shop")
+def test_a_visitor_needs_no_file_and_explanations_have_titles(command):
+    found = table(command("recommend shop --visitor 1 2"))
+    expected = table(command("recommend shop --events views.csv"))
+    pd.testing.assert_frame_equal(found, expected.assign(user="visitor"))
+    pair = f"--user v --item {found['item'][0]} --events views.csv"
+    because = table(command(f"explain shop {pair} --titles titles.csv"))["because"]
+    assert because[0] in ("Film 1", "Film 2")
+
+
 @pytest.mark.parametrize("text", ["3\n4\n", "item\r\n3\r\n\r\n4", "3, 4", "sku,left\n3,0\n4,0\n"])
 def test_a_file_stands_for_its_ids(command, folder, text):
     (folder / "stock.txt").write_text(text)
@@ -272,7 +281,8 @@ def test_a_model_is_updated_exported_and_described(command):
     assert json.loads(command("info serving --format json").out)[0]["events"] == "0"
     assert "BiasBaseline" in command("info newer").out
     assert len(table(command("recommend serving --events visitor.csv"))) == 10
-    assert "holds no users" in command("recommend serving", 1).err
+    for line in ("recommend serving", "recommend serving --user 3", "predict serving pairs.csv"):
+        assert "holds no users" in command(line, 1).err
     assert "cannot be updated" in command("update serving visitor.csv", 1).err
     assert "overwrite an input" in command("export newer -o newer", 1).err
 

@@ -53,3 +53,9 @@ def test_a_closed_pipe_on_windows_ends_quietly(capsys, monkeypatch):
     monkeypatch.setattr("os.dup2", lambda *_: None)
     assert cli.main(["recommend", "model"]) == cli.PIPE_CLOSED
     assert capsys.readouterr().err == ""
+
+
+def test_a_table_has_text_to_the_left_and_numbers_to_the_right(capsys):
+    output.write(pd.DataFrame({"n": [1, 100], "title": ["a", "a long one"], "x": None}), "table")
+    lines = capsys.readouterr().out.splitlines()
+    assert [line[:14] for line in lines] == ["  n title     ", "  1 a         ", "100 a long one"]

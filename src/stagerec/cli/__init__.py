@@ -15,14 +15,14 @@ from importlib import import_module
 from tempfile import TemporaryDirectory
 from typing import NoReturn
 
-from . import compare, fitting, model_files, serving, study
-from .options import in_flags
+from . import compare, demo, evaluate, fitting, model_files, serving, study
 from .output import printable
+from .reading import in_flags
 
 # Each entry takes its parser, adds arguments and returns the function to run.
 COMMANDS = [
-    fitting.demo,
-    fitting.evaluate,
+    demo.demo,
+    evaluate.evaluate,
     compare.compare,
     fitting.fit,
     serving.predict,
@@ -102,6 +102,7 @@ def _stdin_as_file(args: argparse.Namespace) -> Iterator[None]:
         with open(path, "wb") as file:
             shutil.copyfileobj(sys.stdin.buffer, file)
         setattr(args, names[0], path if value == "-" else [path if x == "-" else x for x in value])
+        args.from_stdin = names[0]
         try:
             yield
         except ValueError as error:
@@ -128,7 +129,7 @@ def _spare_address_space() -> None:
 def _parse(arguments: Sequence[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="stagerec",
-        description="Predict ratings and recommend items with a blend of collaborative filters.",
+        description="Recommend items from clicks, purchases or ratings, and predict ratings.",
         epilog="Start with 'stagerec demo'. Results go to stdout, and messages to stderr.",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
@@ -144,7 +145,7 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         inner.add_argument(
             "-q", "--quiet", action="store_true", help="print only results and errors"
         )
-        inner.set_defaults(run=command(inner))
+        inner.set_defaults(run=command(inner), from_stdin=None)
     if arguments and arguments[0] in commands.choices:
         # So that options may stand between files, which argparse allows only without subcommands.
         return commands.choices[arguments[0]].parse_intermixed_args(arguments[1:])

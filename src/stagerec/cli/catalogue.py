@@ -10,8 +10,6 @@ import stagerec as sr
 if TYPE_CHECKING:
     import pandas as pd
 
-_PREFIXES = {"item": "", "similar_item": "similar_"}  # of the columns shown for each id column
-
 
 def add_options(parser: ArgumentParser) -> None:
     add = parser.add_argument
@@ -37,31 +35,27 @@ class Catalogue:
             raise ValueError(f"found no column {name!r} among {list(self.table.columns)[:30]}")
         return self.table.iloc[:, found[0]]
 
+    @property
+    def titles(self) -> pd.Series | None:
+        """The first shown column, which names the items among reasons."""
+        return self.shown[0] if self.shown else None
+
     def beside(self, results: pd.DataFrame) -> pd.DataFrame:
         """The results with the shown columns after each column of item ids."""
-        for ids, prefix in _PREFIXES.items():
-            for column in reversed(self.shown if ids in results else []):
+        from ..serving.titles import PREFIXES, looked_up
+
+        for ids, prefix in PREFIXES.items():
+            if ids not in results:
+                continue
+            for column in reversed(self.shown):
                 name, place = f"{prefix}{column.name}", list(results).index(ids) + 1
                 name = f"item_{name}" if name in results else name
-                results.insert(place, name, _looked_up(column, results[ids]).to_numpy())
+                results.insert(place, name, looked_up(column, results[ids]).to_numpy())
         return results
 
-    def titles(self, items: pd.Series) -> pd.Series:
-        """The first shown column for these items, or else their ids."""
-        if not self.shown:
-            return items
-        found = _looked_up(self.shown[0], items).set_axis(items.index)
-        return found.astype(object).where(found.notna(), items)
-
     def _title(self) -> list[str]:
+        """The name of the column that is named like a title, or of the first, if there is any."""
         from ..core.names import title_columns
 
         names = [] if self.table is None else list(map(str, self.table.columns))
-        return [*(names[k] for k in title_columns(names)), *names][:1]
-
-
-def _looked_up(column: pd.Series, items: pd.Series) -> pd.Series:
-    from ..core.ids import IdIndex
-
-    positions = IdIndex(column.index.to_numpy()).lookup(items)
-    return column.reset_index(drop=True).convert_dtypes().reindex(positions)
+        return [names[k] for k in title_columns(names)][:1] or names[:1]

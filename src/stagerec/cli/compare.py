@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import logging
 from argparse import ArgumentParser, Namespace
 from contextlib import suppress
@@ -11,7 +10,8 @@ from typing import TYPE_CHECKING
 
 import stagerec as sr
 
-from . import measuring, options, output
+from . import measuring, options, output, reading
+from .models import parse_model
 from .options import Run
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def compare(parser: ArgumentParser) -> Run:
     """Compare models on held-out data, with intervals, a verdict and a report.
 
-    By default our model meets some baselines. The latest fifth of the data is held out or,
+    By default the blend meets some baselines. The latest fifth of the data is held out or,
     without timestamps, a fifth of each user's items.
 
     examples:
@@ -40,7 +40,7 @@ def compare(parser: ArgumentParser) -> Run:
     add("--folds", type=int, metavar="N", help="for the splits rolling (3) and kfold (5)")
     add("-n", "--top-n", type=int, default=10, metavar="N", help="a list's length (default: 10)")
     add("--kind", metavar="NAME", help="the only kind of event that is relevant, such as buy")
-    options.add_file_options(parser)
+    reading.add_options(parser)
 
     def run(args: Namespace) -> None:
         if args.report is not None:
@@ -52,7 +52,7 @@ def compare(parser: ArgumentParser) -> Run:
         models = _models(args)
         titles = args.titles and sr.read_features(args.titles, encoding=args.encoding)
         data = _read(args)
-        user_features, item_features = options.read_features(args)
+        user_features, item_features = reading.read_features(args)
         result = sr.compare(
             models,
             data,
@@ -119,8 +119,8 @@ def _read(args: Namespace) -> Data:
 
     if not (args.kind or args.kind_column or args.count_column):
         with suppress(NoRatingsError):
-            return options.read_ratings(args.file, args)
-    return options.read_interactions(args.file, args)
+            return reading.read_ratings(args.file, args)
+    return reading.read_interactions(args.file, args)
 
 
 def _models(args: Namespace) -> dict[str, Entrant]:
@@ -128,18 +128,4 @@ def _models(args: Namespace) -> dict[str, Entrant]:
 
     names = [Path(file).name for file in args.results]
     names = names if len(set(names)) == len(names) else args.results
-    return named(list(map(_model, args.model))) | dict(zip(names, args.results, strict=True))
-
-
-def _model(text: str) -> sr.Recommender:
-    name, bracket, rest = text.partition("(")
-    model = options.model_class(name.strip())()
-    try:
-        call = ast.parse(f"model({rest if bracket else ')'}", mode="eval").body
-        if not (isinstance(call, ast.Call) and isinstance(call.func, ast.Name)) or call.args:
-            raise ValueError
-        params = {str(given.arg): ast.literal_eval(given.value) for given in call.keywords}
-    except (SyntaxError, ValueError):
-        raise ValueError(f"expected a model such as EASE(penalty=100), got {text!r}") from None
-    model.set_params(**params)  # type: ignore[no-untyped-call]
-    return model
+    return named(list(map(parse_model, args.model))) | dict(zip(names, args.results, strict=True))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import stagerec as sr
 
-from . import options
+from . import reading
 
 if TYPE_CHECKING:
     from ..evaluation.data import Data
@@ -51,5 +51,5 @@ def read_test(data: Data, args: Namespace) -> Data | None:
     """The file given by --test, read as `data` was."""
     if args.test is None:
         return None
-    read = options.read_ratings if isinstance(data, sr.Ratings) else options.read_interactions
+    read = reading.read_ratings if isinstance(data, sr.Ratings) else reading.read_interactions
     return read(args.test, args)

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import logging
-import os
 from argparse import ArgumentParser, Namespace
 
-from . import options, output, saved
+from . import options, output, reading, saved
 from .options import Run
-
-logger = logging.getLogger("stagerec")
 
 
 def update(parser: ArgumentParser) -> Run:
@@ -26,22 +22,22 @@ def update(parser: ArgumentParser) -> Run:
     parser.add_argument("-o", "--output", metavar="FILE", help="where to save (default: MODEL)")
     saved.add_ids(parser, "--forget-users", "users to take out, after folding in")
     saved.add_ids(parser, "--forget-items", "items to take out, after folding in")
-    options.add_file_options(parser)
+    reading.add_options(parser)
 
     def run(args: Namespace) -> None:
         files = [args.events, args.user_features, args.item_features]
         if not (any(files) or args.forget_users or args.forget_items):
             parser.error("give EVENTS, features, --forget-users or --forget-items")
-        if args.output is None and os.path.basename(args.model) == "stdin":
+        if args.output is None and args.from_stdin == "model":
             parser.error("a model from standard input needs --output")
         path = options.checked_output(args.output or args.model, files)
         model = saved.open_model(args)
         if not model.fitted_state().has_all_users:
             raise ValueError("a serving file cannot be updated; update the model and export it")
-        model, _ = saved.with_news(model, args)
+        model, _ = saved.with_new_data(model, args)
         users = saved.read_ids(model, "user", args.forget_users)
         model.forget(users, saved.read_ids(model, "item", args.forget_items)).save(path)
-        logger.info("saved %s (%.1f MB)", path, os.path.getsize(path) / 1e6)
+        options.report_saved(path)
 
     return run
 
@@ -52,6 +48,7 @@ def export(parser: ArgumentParser) -> Run:
     examples:
       stagerec export shop.stagerec -o serving.stagerec
       stagerec recommend serving.stagerec --events visitors.csv
+      stagerec recommend serving.stagerec --visitor 12 31
     """
     saved.add_model(parser, "-o FILE ")
     parser.add_argument("-o", "--output", required=True, metavar="FILE", help="the serving file")
@@ -59,7 +56,7 @@ def export(parser: ArgumentParser) -> Run:
     def run(args: Namespace) -> None:
         path = options.checked_output(args.output, [args.model])
         saved.open_model(args).export(path)
-        logger.info("saved %s (%.1f MB)", path, os.path.getsize(path) / 1e6)
+        options.report_saved(path)
 
     return run
 
@@ -79,13 +76,11 @@ def info(parser: ArgumentParser) -> Run:
         from ..serving.summary import summary
 
         model = saved.open_model(args)
-        size = os.path.getsize(os.path.expanduser(args.model))
-        facts = {"model": " ".join(repr(model).split()), "file": f"{size / 1e6:.1f} MB"}
+        facts = {"model": " ".join(repr(model).split()), "file": options.megabytes(args.model)}
         facts |= summary(model.fitted_state())
         if args.format == "table":
-            print(
-                *(output.printable(f"{name:<14}{value}") for name, value in facts.items()), sep="\n"
-            )
+            for name, value in facts.items():
+                print(output.printable(f"{name:<14}{value}"))
         else:
             output.write(pd.DataFrame([facts]), args.format)
 

@@ -44,12 +44,24 @@ def write(frame: pd.DataFrame, style: str) -> None:
     if style == "table" or sys.stdout.isatty():
         frame = _rewritten(frame, printable)
     if style == "table":
-        print(frame.to_string(index=False, float_format="{:.4f}".format, na_rep=""))
+        _write_table(frame)
     else:
         # Python's writer quotes a carriage return only if lines end with one.
         has_return = any("\r" in text for name in frame for text in _texts(frame[name]))
         quoting: Final = csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL
         frame.to_csv(sys.stdout, index=False, lineterminator="\n", quoting=quoting)
+
+
+def _write_table(frame: pd.DataFrame) -> None:
+    """pandas aligns everything to the right, so texts and their headings are padded first."""
+    for name in list(frame):
+        if _texts(frame[name]):
+            cells = frame[name].astype(object).fillna("").map(str)
+            width = max(len(str(name)), cells.str.len().max())
+            frame = frame.assign(**{str(name): cells.str.ljust(width)})
+            frame = frame.rename(columns={name: str(name).ljust(width)})
+    lines = frame.to_string(index=False, float_format="{:.4f}".format, na_rep="").split("\n")
+    print("\n".join(line.rstrip() for line in lines))
 
 
 def _write_json(frame: pd.DataFrame) -> None:

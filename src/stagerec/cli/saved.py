@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import stagerec as sr
 
-from . import options
+from . import options, reading
 
 if TYPE_CHECKING:
     from ..core.checks import ColumnLike
@@ -32,14 +32,14 @@ def add_model(parser: ArgumentParser, usage: str = "") -> None:
     options.add_jobs_option(parser)
 
 
-def add_news(parser: ArgumentParser) -> None:
+def add_new_data(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--events",
         "--ratings",
         metavar="FILE",
         help="new events or ratings to fold in first; MODEL is not changed",
     )
-    options.add_file_options(parser)
+    reading.add_options(parser)
 
 
 def add_ids(parser: TakesArguments, flag: str, text: str) -> None:
@@ -54,13 +54,15 @@ def open_model(args: Namespace) -> sr.Recommender:
     return model
 
 
-def with_news(model: sr.Recommender, args: Namespace) -> tuple[sr.Recommender, ColumnLike | None]:
+def with_new_data(
+    model: sr.Recommender, args: Namespace
+) -> tuple[sr.Recommender, ColumnLike | None]:
     """The model with any new events and features, and the users of those events.
 
     A serving file takes them as visitors.
     """
     events = None if args.events is None else _read_events(model, args)
-    user_features, item_features = options.read_features(args)
+    user_features, item_features = reading.read_features(args)
     if events is not None or user_features is not None or item_features is not None:
         if model.fitted_state().has_all_users or item_features is not None:
             model = model.fold_in(events, user_features, item_features)
@@ -69,14 +71,19 @@ def with_news(model: sr.Recommender, args: Namespace) -> tuple[sr.Recommender, C
     return model, None if events is None else events.users.labels
 
 
+def check_serves_users(model: sr.Recommender) -> None:
+    if model.fitted_state().needs_visitors:
+        raise ValueError("a serving file holds no users; give their histories with --events")
+
+
 def _read_events(model: sr.Recommender, args: Namespace) -> sr.Ratings | sr.Interactions:
     """For a model of ratings, a file with gaps in its ratings, or with none, holds views."""
     if not isinstance(model, sr.Model):
-        return options.read_interactions(args.events, args)
+        return reading.read_interactions(args.events, args)
     try:
-        return options.read_ratings(args.events, args)
+        return reading.read_ratings(args.events, args)
     except ValueError:
-        events = options.read_interactions(args.events, args)
+        events = reading.read_interactions(args.events, args)
         n_rated = 0 if events.ratings is None else events.to_frame()["rating"].count()
         if n_rated == len(events):
             raise

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from typing import TYPE_CHECKING, TypedDict
 
 import stagerec as sr
 
-from . import catalogue, options, output, saved
+from . import catalogue, output, reading, saved
 from .catalogue import Catalogue
 from .options import Run
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..blend.base import Blend
+    from ..core.checks import ColumnLike
 
 
 def predict(parser: ArgumentParser) -> Run:
@@ -53,11 +54,13 @@ def recommend(parser: ArgumentParser) -> Run:
     examples:
       stagerec recommend shop.stagerec --user 7 8 -n 5 --titles products.csv --reasons 2
       stagerec recommend shop.stagerec --events visitors.csv --exclude sold-out.txt
+      stagerec recommend serving.stagerec --visitor 12 31 --no-include-seen
       stagerec recommend shop.stagerec --similar-to 12 --format json
     """
     _add_serving_options(parser)
     subject = parser.add_mutually_exclusive_group()
     saved.add_ids(subject, "--user", "the users; unknown ones are allowed")
+    saved.add_ids(subject, "--visitor", "list for one visitor who has picked these items instead")
     saved.add_ids(subject, "--similar-to", "list the items most like these items instead")
     add = parser.add_argument
     add("-n", type=int, default=10, help="items in each list (default: 10)")
@@ -69,20 +72,27 @@ def recommend(parser: ArgumentParser) -> Run:
         default="auto",
         help="picks (default): the user will pick it and like it; rating: by predicted rating",
     )
-    add("--include-seen", action="store_true", help="also list the user's own items")
+    add(
+        "--include-seen",
+        action=BooleanOptionalAction,
+        help="whether a list may hold the user's own items (default: if people return to items)",
+    )
     add("--min-rating", type=float, metavar="RATING", help="the lowest predicted rating to list")
     add("--diversity", type=float, default=0, metavar="AMOUNT", help="from 0 (default) to 1")
     add("--boosts", metavar="COLUMN", help="a column of --titles that divides each item's place")
     add("--categories", metavar="COLUMN", help="a column of --titles, for --max-per-category")
-    add("--max-per-category", type=int, metavar="N")
+    add(
+        "--max-per-category", type=int, metavar="N", help="the most items of one category in a list"
+    )
     add("--reasons", type=int, metavar="N", help="add a column with up to N reasons")
 
     def run(args: Namespace) -> None:
-        if args.similar_to and (args.order != "auto" or args.include_seen or args.reasons):
+        for_users = args.order != "auto" or (args.include_seen, args.reasons) != (None, None)
+        if args.similar_to and for_users:
             parser.error("--similar-to takes no --order, --include-seen or --reasons")
         items = Catalogue(args)
-        model, newcomers = saved.with_news(saved.open_model(args), args)
-        controls: Controls = {
+        model, newcomers = saved.with_new_data(saved.open_model(args), args)
+        controls: _Controls = {
             "candidates": saved.read_ids(model, "item", args.candidates),
             "exclude": saved.read_ids(model, "item", args.exclude),
             "min_rating": args.min_rating,
@@ -94,22 +104,22 @@ def recommend(parser: ArgumentParser) -> Run:
         if (originals := saved.read_ids(model, "item", args.similar_to)) is not None:
             lists = model.similar_items(originals, args.n, **controls)
         else:
-            users = saved.read_ids(model, "user", args.user)
-            saved.report_unknown(model, users or [], [])
-            if users is None and newcomers is None and not len(model.fitted_state().schema.users):
-                raise ValueError("a serving file holds no users; give their --events")
-            chosen = newcomers if users is None else users
+            model, users = _model_and_users(model, newcomers, args)
             lists = model.recommend(
-                chosen, args.n, order=args.order, include_seen=args.include_seen, **controls
-            )
-        if args.reasons is not None:
-            lists = _with_reasons(lists, model.reasons(lists, n=args.reasons), items)
+                users,
+                args.n,
+                order=args.order,
+                include_seen=args.include_seen,
+                titles=None if args.reasons is None else items.titles,
+                reasons=args.reasons,
+                **controls,
+            ).drop(columns="title", errors="ignore")  # shown columns keep their own names
         output.write(items.beside(lists), args.format)
 
     return run
 
 
-class Controls(TypedDict):
+class _Controls(TypedDict):
     candidates: list[object] | None
     exclude: list[object] | None
     min_rating: float | None
@@ -117,6 +127,20 @@ class Controls(TypedDict):
     boosts: pd.Series | None
     categories: pd.Series | None
     max_per_category: int | None
+
+
+def _model_and_users(
+    model: sr.Recommender, newcomers: ColumnLike | None, args: Namespace
+) -> tuple[sr.Recommender, ColumnLike | None]:
+    """Whom to make lists for; None is every user of the model."""
+    if (history := saved.read_ids(model, "item", args.visitor)) is not None:
+        saved.report_unknown(model, [], history)
+        return model.for_visitors({"visitor": history}), None
+    saved.check_serves_users(model)
+    if (users := saved.read_ids(model, "user", args.user)) is None:
+        return model, newcomers
+    saved.report_unknown(model, users, [])
+    return model, users
 
 
 def explain(parser: ArgumentParser) -> Run:
@@ -131,10 +155,16 @@ def explain(parser: ArgumentParser) -> Run:
     _add_pair_options(parser)
 
     def run(args: Namespace) -> None:
+        from ..serving.titles import titles_or_ids
+
         if args.pairs or args.user or args.item:
             items, (model, pairs) = Catalogue(args), _model_and_pairs(parser, args)
-            is_rater = isinstance(model, sr.Model)
-            parts = _blend(model, "explain").explain(pairs) if is_rater else model.reasons(pairs)
+            if isinstance(model, sr.Model):
+                parts = _blend(model, "explain").explain(pairs)
+            else:
+                parts = model.reasons(pairs)
+                if items.titles is not None:
+                    parts["because"] = titles_or_ids(items.titles, parts["because"])
             output.write(items.beside(parts), args.format)
         else:
             model = saved.open_model(args)
@@ -146,7 +176,7 @@ def explain(parser: ArgumentParser) -> Run:
 
 def _add_serving_options(parser: ArgumentParser, usage: str = "") -> None:
     saved.add_model(parser, usage)
-    saved.add_news(parser)
+    saved.add_new_data(parser)
     catalogue.add_options(parser)
     output.add_format_option(parser, "csv")
 
@@ -163,11 +193,13 @@ def _model_and_pairs(
 ) -> tuple[sr.Recommender, pd.DataFrame]:
     import pandas as pd
 
-    if (args.user or args.item) if args.pairs else not (args.user and args.item):
+    given = [name for name in ("pairs", "user", "item") if getattr(args, name)]
+    if given not in (["pairs"], ["user", "item"]):
         parser.error("give either a file of pairs, or both --user and --item")
-    model, _ = saved.with_news(saved.open_model(args), args)
+    model, _ = saved.with_new_data(saved.open_model(args), args)
+    saved.check_serves_users(model)
     if args.pairs:
-        pairs = options.read_pairs(args.pairs, args)
+        pairs = reading.read_pairs(args.pairs, args)
     else:
         users = pd.DataFrame({"user": saved.read_ids(model, "user", args.user)})
         pairs = users.merge(
@@ -175,12 +207,6 @@ def _model_and_pairs(
         )
     saved.report_unknown(model, pairs["user"], pairs["item"])
     return model, pairs
-
-
-def _with_reasons(lists: pd.DataFrame, reasons: pd.DataFrame, items: Catalogue) -> pd.DataFrame:
-    reasons["because"] = items.titles(reasons["because"]).astype(str)
-    pairs = reasons.drop_duplicates().groupby(["user", "item"], sort=False)
-    return lists.join(pairs["because"].agg("; ".join), on=["user", "item"])
 
 
 def _blend(model: sr.Recommender, wanted: str) -> Blend:

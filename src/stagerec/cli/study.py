@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 import stagerec as sr
 
-from . import options, output
+from . import options, output, reading
 from .options import Run
 
 
@@ -38,13 +38,13 @@ def reproduce(parser: ArgumentParser) -> Run:
     add("--seed", type=int, default=0, help="the first split's random seed (default: 0)")
     options.add_jobs_option(parser)
     output.add_format_option(parser, "table")
-    options.add_file_options(parser)
+    reading.add_options(parser)
 
     def run(args: Namespace) -> None:
         if args.user_features or args.item_features:
             raise ValueError("the paper's study does not use features of users or items")
         table = sr.reproduce(
-            options.read_ratings(args.ratings, args),
+            reading.read_ratings(args.ratings, args),
             args.out,
             n_splits=args.splits,
             in_sample=args.in_sample,
