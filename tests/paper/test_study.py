@@ -35,7 +35,8 @@ def test_the_command_writes_table_2_and_the_figures(tmp_path, capsys):
     assert list(table["method"]) == [*MEMBERS, "SINGLE", "CONST", "FWLS", "STAGE", "FEAT"]
     assert list(splits.index) == [0, 1]
     assert np.allclose(table["rmse"], splits.mean())
-    assert f"FEAT {errors(table)['FEAT']:.4f}" in capsys.readouterr().out
+    last_line = capsys.readouterr().out.splitlines()[-1]
+    assert last_line.split()[:2] == ["FEAT", f"{errors(table)['FEAT']:.4f}"]
     assert {path.name for path in out.glob("*.png")} == {"figure1.png", "figure3.png"}
 
 

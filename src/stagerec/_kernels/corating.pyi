@@ -1,19 +1,18 @@
-from typing import Any
-
 from ..core.arrays import Codes, Floats
+from ..core.rows import Rows
 
-def angles(rows: Any, first: int, columns: Any, out: Floats) -> None: ...
+def angles(rows: Rows, first: int, columns: Rows, out: Floats) -> None: ...
 def strongest_links(
-    rows: Any,
+    rows: Rows,
     first: int,
-    columns: Any,
+    columns: Rows,
     shrinkage: float,
     links: Codes,
     strengths: Floats,
     offsets: Floats | None = None,
 ) -> None: ...
 def linked_sums(
-    ratings: Any,
+    ratings: Rows,
     raters: Codes,
     targets: Codes,
     links: Codes,

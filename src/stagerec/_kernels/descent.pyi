@@ -1,11 +1,9 @@
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.arrays import Codes, Floats
 
-RATING: np.dtype[Any]
+RATING: np.dtype[np.void]
 
 def deal(
     indptr: Codes,
@@ -16,10 +14,10 @@ def deal(
     item_blocks: Codes,
     random_bits: NDArray[np.uint32],
     starts: Codes,
-    out: NDArray[Any],
+    out: NDArray[np.void],
 ) -> None: ...
 def descend(
-    ratings: NDArray[Any],
+    ratings: NDArray[np.void],
     user_factors: Floats,
     item_factors: Floats,
     user_terms: Floats,

@@ -1,7 +1,5 @@
 """The ids, the ratings and the features in a file of format 1."""
 
-
-
 from ...core.context import FitContext
 from ...core.liking import top_quarter
 from ..codec import build_ids
