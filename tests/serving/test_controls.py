@@ -6,7 +6,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import stagerec as sr
-from stagerec.serving import controls
+from stagerec.serving import controls, likeness
 
 RATINGS = sr.datasets.make_ratings(200, 300, 8000, timestamps=False)
 GENRES = sr.datasets.make_features(200, 300)[1]["genres"]
@@ -70,15 +70,32 @@ def test_a_cap_skips_the_items_of_full_categories(model, form):
     assert found["item"].tolist() == expected
 
 
-def test_diversity_spreads_a_list_and_keeps_its_best_item(model):
-    def likeness(lists):
+@pytest.mark.parametrize("most_scanned", [1000, 100])
+def test_diversity_spreads_a_list_and_keeps_its_best_item(model, most_scanned, monkeypatch):
+    monkeypatch.setattr(likeness, "MOST_SCANNED", most_scanned)
+    monkeypatch.setattr(likeness, "N_STANDING_FOR", 50)
+
+    def similarity(lists):
         similar = model.similar_items(lists["item"].unique(), 300)
         pairs = lists.merge(lists.rename(columns={"item": "similar_item"}), on="user")
         return pairs.merge(similar, on=["item", "similar_item"])["similarity"].mean()
 
     plain, varied = (model.recommend(range(20), diversity=d) for d in (0, 1))
-    assert likeness(varied) < 0.9 * likeness(plain)
+    assert similarity(varied) < 0.9 * similarity(plain)
+    longer = model.recommend(range(20), 40, diversity=1).query("rank <= 10")
+    assert longer["item"].tolist() == varied["item"].tolist()
     assert varied.query("rank == 1")["item"].tolist() == plain.query("rank == 1")["item"].tolist()
+
+
+@pytest.mark.parametrize(
+    "kind", [sr.ImplicitALS, sr.SpectralFilter, sr.EASE, sr.SequenceNetwork, sr.ContentModel]
+)
+def test_similarities_to_some_items_are_those_among_all(kind):
+    events = sr.datasets.make_interactions(60, 40, 700)
+    ranker = kind().fit(events, None, sr.datasets.make_features(60, 40)[1]).state_.ranker
+    items, among = np.array([3, 9], np.int32), np.array([7, 2, 9, 7], np.int32)
+    expected = ranker.similarities(items)[:, among]
+    np.testing.assert_allclose(ranker.similarities(items, among), expected, atol=1e-6)
 
 
 def test_seen_items_are_listed_on_request(model):

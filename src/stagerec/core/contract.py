@@ -182,8 +182,8 @@ class Ranker(Part):
         """This ranker, if need be changed so that it scores the `seen` items too."""
         return self
 
-    def similarities(self, items: Codes) -> Floats:
-        """A new array of how alike these items are to every item."""
+    def similarities(self, items: Codes, among: Codes | slice = slice(None)) -> Floats:
+        """A new array of how alike these items are to those `among`, by default to all."""
         raise ValueError(f"{type(self).__name__} cannot tell which items are similar")
 
     def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:

@@ -14,11 +14,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_floats
+from ..core.arrays import Array, Codes, Floats, Mask, Positions
 from ..core.checks import check_counts
 from ..core.numbers import as_numbers
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
+from .likeness import Likeness
 from .request import ByItem, Request
 from .state import ModelState
 
@@ -34,7 +35,7 @@ Pool = Callable[[Positions, int], tuple[Codes, Floats, Mask]]
 class Controls:
     boosts: Array | None  # for each item
     diversity: float
-    similarities: Callable[[Codes], Floats] | None
+    likeness: Likeness | None
     categories: Codes | None  # (items, the most that one has), padded with 0
     max_per_category: int
 
@@ -53,14 +54,14 @@ class Controls:
         return cls(
             None if request.boosts is None else _boost_factors(schema, request.boosts),
             diversity,
-            ranker.similarities if ranker and diversity else None,
+            Likeness(ranker, state.item_counts) if ranker and diversity else None,
             None if categories is None else _category_table(schema, categories),
             max_per_category or 0,
         )
 
     @property
     def reorders(self) -> bool:
-        return self.boosts is not None or self.similarities is not None
+        return self.boosts is not None or self.likeness is not None
 
     @property
     def is_idle(self) -> bool:
@@ -90,7 +91,8 @@ class Controls:
         costs = np.where(allowed & (ranked >= 0), np.arange(1.0, ranked.shape[1] + 1), np.inf)
         if self.boosts is not None:
             costs /= self.boosts[ranked]
-        likeness = np.zeros(ranked.shape, np.float32)
+        measure = None if self.likeness is None else self.likeness.to(ranked)
+        likeness = np.zeros(ranked.shape, np.float32)  # to the nearest item that is listed
         n_categories = 0 if self.categories is None else self.categories.max()
         tallies = np.zeros((len(ranked), n_categories + 1), int)
         places, paid = np.zeros((len(ranked), n), np.intp), np.full((len(ranked), n), np.inf)
@@ -102,25 +104,14 @@ class Controls:
                 break
             costs[lists, best] = np.inf
             taken = np.maximum(ranked[lists, best], 0)
-            if self.similarities is not None:
-                likeness = np.maximum(likeness, _likeness(self.similarities, taken, ranked))
+            if measure is not None:
+                likeness = np.maximum(likeness, measure(taken))
             if self.categories is not None:
                 tallies[lists[:, None], self.categories[taken]] += 1
                 tallies[:, 0] = 0  # the padding
                 is_full = tallies >= self.max_per_category
                 costs[is_full[lists[:, None, None], self.categories[ranked]].any(axis=2)] = np.inf
         return places, paid
-
-
-def _likeness(measure: Callable[[Codes], Floats], items: Codes, others: Codes) -> Floats:
-    """Each item's similarity to `others`, from 0 for its average to 1 for its nearest item."""
-    distinct, rows = np.unique(items, return_inverse=True)  # lists often share an item
-    similarities = measure(distinct)
-    average = similarities.mean(axis=1)
-    similarities[np.arange(len(distinct)), distinct] = average
-    span = np.maximum(similarities.max(axis=1) - average, 1e-30)
-    rows = rows[:, None]
-    return as_floats((similarities[rows, others] - average[rows]) / span[rows])
 
 
 def _by_item(schema: Schema, given: ByItem, what: str) -> tuple[Codes, pd.Series]:

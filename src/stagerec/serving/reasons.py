@@ -127,6 +127,6 @@ def _worth_trying(ranker: Ranker, history: EventLog, targets: Codes) -> Codes:
     tried = [latest, np.intersect1d(own, targets)]
     with suppress(ValueError):  # from a ranker that knows of no similar items
         for block in even_ranges(len(targets), VARIANTS_AT_A_TIME):
-            likeness = ranker.similarities(targets[block])[:, own]
+            likeness = ranker.similarities(targets[block], own)
             tried.append(own[np.argsort(-likeness, axis=1, kind="stable")[:, :N_NEAREST]].ravel())
     return as_codes(np.unique(np.concatenate(tried)))

@@ -23,7 +23,7 @@ from ...members.ranking.predicted_rating import PredictedRating
 from ...members.ranking.sequence import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
 from ...members.ranking.training import pick_counts
-from ...members.ranking.votes import Items, TableVotes, Votes
+from ...members.ranking.votes import EVERY_ITEM, Items, TableVotes, Votes
 from ...serving.recommender import Recommender
 
 EVENTS_PER_ITEM = 30  # what an item costs a fit, in events
@@ -127,8 +127,8 @@ class WholeScores(RankingPart, saved_as="whole-scores"):
     def scores(self, picks: PickHistories, lists: Codes) -> Signals:
         return {"score": np.take_along_axis(self._scores(picks), lists, 1)}
 
-    def similarities(self, items: Codes) -> Floats:
-        return self.ranker.similarities(items)
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
+        return self.ranker.similarities(items, among)
 
 
 def as_member(part: Part, name: str) -> RankingPart:

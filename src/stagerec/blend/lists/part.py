@@ -14,7 +14,7 @@ from ...core.threads import even_ranges
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput
-from ...members.ranking.votes import EVERY_ITEM, Votes, totals, totals_at
+from ...members.ranking.votes import EVERY_ITEM, Items, Votes, totals, totals_at
 from ...serving.recommender import Recommender
 from .feedback import RelevanceFeedback
 from .inputs import Shortlister
@@ -151,13 +151,13 @@ class ListBlend(RankingPart, saved_as="list-blend"):
     def _with_vectors(self) -> RankingPart:
         return self.shortlister.spectrum or self.shortlister.members[-1]
 
-    def similarities(self, items: Codes) -> Floats:
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
         """By the spectrum if a member has one, and by their features where an item is new."""
-        scores, content = self._with_vectors().similarities(items), self.shortlister.content
+        scores, content = self._with_vectors().similarities(items, among), self.shortlister.content
         if content is None:
             return scores
-        is_new = self.shortlister.counts == 0
-        return np.where(is_new[items, None], content.similarities(items), scores)
+        is_new = self.shortlister.counts[items] == 0
+        return np.where(is_new[:, None], content.similarities(items, among), scores)
 
 
 def _negative(votes: Floats) -> Floats:

@@ -20,7 +20,7 @@ from .products import lengths, list_products
 from .spectral import usual_rank
 from .subspace import sketch
 from .training import pick_counts, pick_shards
-from .votes import Items, ItemVectors, Votes
+from .votes import EVERY_ITEM, Items, ItemVectors, Votes
 
 SERVING_STEPS = 6  # of conjugate gradients
 RANK_SHARE, LONG_TAIL_SHARE, LEAST_RANK = 0.5, 0.75, 32
@@ -82,10 +82,11 @@ class Factors(RankingPart, saved_as="implicit-factors"):
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
         return {"log length": np.log(self.items["lengths"][lists] + np.float32(1e-3))}
 
-    def similarities(self, items: Codes) -> Floats:
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
         vectors = self.items["vectors"]
         directions = vectors[items] / lengths(vectors[items])[:, None]
-        return as_floats(directions @ vectors.T * (self.items["trust"] / self.items["lengths"]))
+        scale = self.items["trust"][among] / self.items["lengths"][among]
+        return as_floats(directions @ vectors[among].T * scale)
 
 
 @estimator

@@ -17,7 +17,7 @@ from .dense import conjugate_gradients
 from .history import PickHistories, Weighting, scaled
 from .products import dense_product, lengths, list_products, profile_scores
 from .training import pick_counts, training_picks
-from .votes import ComputedVotes, Items, ItemVectors, Votes
+from .votes import EVERY_ITEM, ComputedVotes, Items, ItemVectors, Votes
 
 N_STEPS = 10  # of conjugate gradients
 MOST_VIEWS = 4  # of the history; each costs a pass over its items' tags
@@ -87,10 +87,11 @@ class ItemContent(RankingPart, saved_as="item-content"):
         scores["predicted factors"] = matches * self.items["lengths"][lists]
         return scores
 
-    def similarities(self, items: Codes) -> Floats:
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
         tags, directions = self.items.rows("tags"), self.items["directions"]
-        cosines = sparse_product(tags, tags.take(items).matrix().toarray().T, tags.values).T
-        alike = directions[items] @ directions.T
+        others = tags if isinstance(among, slice) else tags.take(among)
+        cosines = sparse_product(others, tags.take(items).matrix().toarray().T, others.values).T
+        alike = directions[items] @ directions[among].T
         return as_floats(self.cosine_share * cosines + (1 - self.cosine_share) * alike)
 
 
@@ -145,8 +146,8 @@ class UserContent(RankingPart, saved_as="user-content"):
         matches, leanings = list_products([deviations + self.typical, deviations], vectors, lists)
         return {"predicted factors": matches, "leaning": leanings}
 
-    def similarities(self, items: Codes) -> Floats:
-        return self.factors.similarities(items)
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
+        return self.factors.similarities(items, among)
 
 
 @estimator

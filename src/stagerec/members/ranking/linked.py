@@ -25,7 +25,7 @@ from .products import (
     unordered_product,
 )
 from .training import bounded_counts, bounded_shards, pick_counts
-from .votes import Items, SparseVotes, Votes
+from .votes import EVERY_ITEM, Items, SparseVotes, Votes
 
 Exponents = tuple[float, float, float]  # on the counts of a link's source, user and target
 USUAL_EXPONENTS = (0.7, 0.5, 0.3)
@@ -124,8 +124,9 @@ class Links(RankingPart, saved_as="links"):
         listed = from_lists(lists, self._tables[0].n_columns)
         return as_floats(linked_scores(listed, weights[:, None], self._tables[0], lists)[0])
 
-    def similarities(self, items: Codes) -> Floats:
-        return np.asarray(sum(table.take(items).matrix().toarray() for table in self._tables))
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
+        links = (table.take(items).matrix().toarray()[:, among] for table in self._tables)
+        return np.asarray(sum(links))
 
 
 def usual_exponents(context: FitContext) -> Exponents:

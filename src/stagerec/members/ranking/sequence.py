@@ -23,7 +23,7 @@ from .products import lengths, list_products
 from .steps import Steps
 from .subspace import sketch
 from .training import bounded_counts
-from .votes import ComputedVotes, Items, ItemVectors, Votes, cells_among
+from .votes import EVERY_ITEM, ComputedVotes, Items, ItemVectors, Votes, cells_among
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
 TYING_PASSES = 4  # with more passes than this, data are scarce and an item has one vector, not two
@@ -121,10 +121,10 @@ class Network(RankingPart, saved_as="sequence-network"):
     def statistics(self, picks: PickHistories, lists: Codes) -> Signals:
         return {"log odds": self._log_odds(picks, lists)}
 
-    def similarities(self, items: Codes) -> Floats:
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
         vectors = self.items["inputs"]
         directions = vectors[items] / lengths(vectors[items])[:, None]
-        return as_floats(directions @ vectors.T / lengths(vectors))
+        return as_floats(directions @ vectors[among].T / lengths(vectors[among]))
 
 
 @estimator

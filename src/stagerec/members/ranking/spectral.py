@@ -27,7 +27,7 @@ from .history import PickHistories, Weighting, pickers, power
 from .products import lengths, list_products
 from .subspace import ITEM_DAMPING, USER_DAMPING, sketch
 from .training import pick_counts
-from .votes import Items, ItemVectors, Votes
+from .votes import EVERY_ITEM, Items, ItemVectors, Votes
 
 POPULARITY = 0.15  # scores are scaled by this power of the count
 ITEMS_PER_RANK, LEAST_RANK, MOST_RANK, MOST_CELLS = 25, 64, 512, 2**26
@@ -141,10 +141,12 @@ class Spectrum(RankingPart, saved_as="spectrum"):
         weights = rows.values * self.items["topic_scale"][rows.indices]
         return sparse_product(rows, self.items["vectors"], weights) * self.topic_weights**2
 
-    def similarities(self, items: Codes) -> Floats:
+    def similarities(self, items: Codes, among: Items = EVERY_ITEM) -> Floats:
         vectors, scale = self.items["vectors"], self.items["topic_scale"]
         directions = vectors[items] * scale[items, None] * self.topic_weights**2
-        return as_floats(directions @ vectors.T * (scale * self.items["trust"]))
+        return as_floats(
+            directions @ vectors[among].T * (scale[among] * self.items["trust"][among])
+        )
 
 
 @estimator
