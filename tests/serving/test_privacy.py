@@ -119,11 +119,14 @@ def test_a_serving_file_holds_no_user_and_serves_visitors(models, name, tmp_path
 
 
 def test_a_serving_file_takes_no_user_for_a_stranger(models, tmp_path):
-    models["ranker"].export(tmp_path / "file")
+    models["default"].export(tmp_path / "file")
     served = sr.load(tmp_path / "file")
-    for call in (served.recommend, served.user_vectors, lambda x: served.reasons(x, "item-1!")):
+    for call in (served.recommend, served.user_vectors):
         with pytest.raises(ValueError, match="holds no users"):
             call("user-3!")
+    for name in ("reasons", "predict", "predict_interval", "predict_proba", "explain"):
+        with pytest.raises(ValueError, match="holds no users"):
+            getattr(served, name)("user-3!", "item-1!")
     assert len(served.for_visitors(FRAME[:0]).recommend("a stranger")) == 10
 
 

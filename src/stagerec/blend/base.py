@@ -123,7 +123,7 @@ class Blend(Model):
     ) -> pd.DataFrame:
         """Each member's prediction, one column each. The arguments are those of `predict`."""
         state = self.fitted_state()
-        pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
+        pairs = state.pairs(*pair_columns(users, items, timestamps))
         with threads(self.n_jobs):
             values, _ = self.fitted_predictor().terms(state.users, pairs)
         ratings = state.schema.rating_scale().ratings(values[:, :-1])
@@ -147,7 +147,7 @@ class Blend(Model):
         """
         state = self.fitted_state()
         user_ids, item_ids, times = pair_columns(users, items, timestamps)
-        pairs, scale = state.schema.pairs(user_ids, item_ids, times), state.schema.rating_scale()
+        pairs, scale = state.pairs(user_ids, item_ids, times), state.schema.rating_scale()
         blended = self.fitted_predictor()
         with threads(self.n_jobs):
             values, weights = blended.terms(state.users, pairs)
@@ -188,7 +188,7 @@ class Blend(Model):
         if not (isinstance(level, Real) and 0 < level < 1):
             raise ValueError(f"level must lie between 0 and 1, not {level!r}")
         state = self.fitted_state()
-        pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
+        pairs = state.pairs(*pair_columns(users, items, timestamps))
         with threads(self.n_jobs):
             scores = self.fitted_predictor().interval(state.users, pairs, level)
         ratings = state.schema.rating_scale().ratings(scores)
@@ -214,7 +214,7 @@ class Blend(Model):
                 f"this model has no probabilities: either its ratings take more than {MAX_LEVELS} "
                 "values (use predict_interval), or it was saved in format 1 (fit it again)"
             )
-        pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
+        pairs = state.pairs(*pair_columns(users, items, timestamps))
         with threads(self.n_jobs):
             chances = blended.probabilities(state.users, pairs).astype(np.float64)
         labels = level_labels(blended.levels, state.schema.rating_scale())

@@ -37,7 +37,7 @@ def reason_table(
 ) -> pd.DataFrame:
     """Columns user, item, because and contribution, with up to `n` rows for each pair."""
     check_counts(n=n)
-    pairs = state.schema.pairs(users, items)
+    pairs = state.pairs(users, items)
     state.schema.encode_known(ITEM, items)  # refuses an unknown one
     found = _reasons(state, ranker, pairs, n)
     rows = np.array([reason.pair for reason in found], np.intp)

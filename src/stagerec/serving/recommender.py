@@ -191,7 +191,6 @@ class Recommender(Estimator):
         """
         user_ids, item_ids, _ = pair_columns(users, items)
         with threads(self.n_jobs):
-            self.fitted_state().check_serves_users()
             return reason_table(*self._ranker("picks"), user_ids, item_ids, n)
 
     def _ranker(self, order: Order) -> tuple[ModelState, Ranker]:

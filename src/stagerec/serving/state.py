@@ -7,7 +7,7 @@ from typing import Self, cast
 from ..core.arrays import Codes
 from ..core.checks import ColumnLike
 from ..core.context import FitContext
-from ..core.contract import Part, Predictor, Ranker, UserStates, with_inputs
+from ..core.contract import Pairs, Part, Predictor, Ranker, UserStates, with_inputs
 from ..core.dataset import Dataset
 from ..core.records import Record, stored
 from ..core.rows import ITEM, USER
@@ -45,6 +45,11 @@ class ModelState(Record, saved_as="model-state"):
                 "a serving file, or a model fitted on a cluster, holds no users; pass each one's "
                 "history, as in model.for_visitors({'ann': [10, 11]}).recommend('ann')"
             )
+
+    def pairs(self, users: ColumnLike, items: ColumnLike, times: ColumnLike | None = None) -> Pairs:
+        """The codes of pairs that are asked about."""
+        self.check_serves_users()
+        return self.schema.pairs(users, items, times)
 
     def rating_counts(self, side: int, ids: ColumnLike) -> Codes:
         """How many ratings the model has of each of these users, or items."""

@@ -114,7 +114,7 @@ class Model(Recommender):
     ) -> Floats:
         """As `predict`, but unclipped, and in standard deviations from the mean rating."""
         state = self.fitted_state()
-        pairs = state.schema.pairs(*pair_columns(users, items, timestamps))
+        pairs = state.pairs(*pair_columns(users, items, timestamps))
         with threads(self.n_jobs):
             scores = self.fitted_predictor().predict_all(state.users, pairs)
         check_finite(scores, self)
