@@ -1,7 +1,7 @@
 """A fit context, for tests that work below the public models."""
 
 from stagerec.core.context import FitContext
-from stagerec.core.interactions import as_interactions
+from stagerec.core.inputs.interactions import as_interactions
 from stagerec.features.coding import encode_training
 
 

@@ -12,8 +12,8 @@ from sklearn.base import clone
 import stagerec as sr
 from stagerec.blend.rating.held_out import MetaFeatures, cross_fit_ratings
 from stagerec.core.context import FitContext
-from stagerec.core.pairs import pair_columns
-from stagerec.core.threads import threads
+from stagerec.core.inputs.pairs import pair_columns
+from stagerec.core.runtime.threads import threads
 from stagerec.features.coding import encode_training
 from stagerec.members.shared import links
 

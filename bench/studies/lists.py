@@ -16,7 +16,7 @@ from stagerec.blend.lists.examples import Examples
 from stagerec.blend.lists.induction import learn_weights
 from stagerec.blend.lists.members import EFFORTS
 from stagerec.core.rows import ITEM, USER
-from stagerec.core.threads import even_ranges, run, threads
+from stagerec.core.runtime.threads import even_ranges, run, threads
 from stagerec.members.ranking.history import PickHistories
 
 from . import common

@@ -16,7 +16,7 @@ import pandas as pd
 from scipy import sparse
 
 import stagerec as sr
-from stagerec.core.ratings import split_rows
+from stagerec.core.inputs.ratings import split_rows
 
 from .common import THREADS, error, parse, show, split
 from .tuning import tuned

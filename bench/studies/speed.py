@@ -23,7 +23,7 @@ from stagerec.blend.candidates import OneSided, Product
 from stagerec.blend.losses import SquaredLoss
 from stagerec.blend.triangular import Mixtures
 from stagerec.core.rows import Rows
-from stagerec.core.threads import even_ranges, threads
+from stagerec.core.runtime.threads import even_ranges, threads
 from stagerec.members.shared.corating import angular_distances
 
 from .common import (

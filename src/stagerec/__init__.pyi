@@ -6,8 +6,8 @@ from .cluster.interactions import DaskInteractions as DaskInteractions
 from .core.context import FitContext as FitContext
 from .core.contract import Predictor as Predictor
 from .core.contract import Ranker as Ranker
-from .core.interactions import Interactions as Interactions
-from .core.ratings import Ratings as Ratings
+from .core.inputs.interactions import Interactions as Interactions
+from .core.inputs.ratings import Ratings as Ratings
 from .core.records import stored as stored
 from .core.records import stored_input as stored_input
 from .core.tables import Table as Table

@@ -15,7 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 
 import stagerec as sr
-from stagerec.core.threads import run
+from stagerec.core.runtime.threads import run
 
 RATINGS = sr.datasets.make_ratings(600, 300, 30_000).to_frame()
 RATINGS["rating"] += 0.5 * np.sin(RATINGS["user"] + RATINGS["timestamp"] // 86_400)  # daily moods

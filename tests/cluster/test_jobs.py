@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import stagerec as sr
-from stagerec.core.threads import run_jobs, team_size, threads
+from stagerec.core.runtime.threads import run_jobs, team_size, threads
 
 
 def predictions(n_jobs):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stagerec.core.ids import IdIndex, as_ids, canonical
+from stagerec.core.inputs.ids import IdIndex, as_ids, canonical
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,8 @@ from scipy import sparse
 
 import stagerec as sr
 from stagerec.core.checks import NoRatingsError
-from stagerec.core.interactions import as_interactions
-from stagerec.core.ratings import as_ratings
+from stagerec.core.inputs.interactions import as_interactions
+from stagerec.core.inputs.ratings import as_ratings
 
 LOG = {
     "visitorid": ["b", "a", "b"],

@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.model_selection import train_test_split
 
 import stagerec as sr
-from stagerec.core.pairs import pairs_from_frame
-from stagerec.core.ratings import as_ratings
+from stagerec.core.inputs.pairs import pairs_from_frame
+from stagerec.core.inputs.ratings import as_ratings
 
 
 def rows(ratings):

@@ -10,9 +10,9 @@ import threadpoolctl
 from numpy.testing import assert_array_equal
 
 import stagerec as sr
-from stagerec.core import blas, limits
-from stagerec.core.checks import check_memory
-from stagerec.core.threads import run, run_jobs, team_size, threads
+from stagerec.core.runtime import blas, limits
+from stagerec.core.runtime.limits import check_memory
+from stagerec.core.runtime.threads import run, run_jobs, team_size, threads
 
 
 def blas_counts(_=None):

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import stagerec as sr
-from stagerec.core.times import as_optional_timestamps, as_timestamps
+from stagerec.core.parsing.times import as_optional_timestamps, as_timestamps
 
 MOMENT = datetime(2024, 1, 31, tzinfo=UTC)
 SECONDS = 1_706_659_200

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import stagerec as sr
-from stagerec.core.ids import IdIndex
+from stagerec.core.inputs.ids import IdIndex
 from stagerec.features.encoder import MAX_WIDTH, FeatureEncoder
 from stagerec.features.table import by_id
 from stagerec.features.vectors import MAX_COMPONENTS

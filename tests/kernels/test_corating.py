@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from stagerec._kernels import corating
 from stagerec.core.rows import Rows
-from stagerec.core.threads import threads
+from stagerec.core.runtime.threads import threads
 from stagerec.members.shared.corating import angular_distances
 
 

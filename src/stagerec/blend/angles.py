@@ -13,8 +13,8 @@ from ..core.contract import Part, UserStates
 from ..core.dataset import Batch, Dataset
 from ..core.records import stored, stored_input
 from ..core.rows import SIDE_NAMES, Rows
+from ..core.runtime.threads import even_ranges
 from ..core.tables import Table, take_rows
-from ..core.threads import even_ranges
 from ..members.shared.corating import angular_distances
 from ..members.shared.embedding import Embedding
 from .spaces import Coordinates, Space, SpaceFeatures

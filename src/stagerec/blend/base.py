@@ -8,14 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from ..core.arrays import Array
-from ..core.checks import ColumnLike
+from ..core.arrays import Array, ColumnLike
 from ..core.context import FitContext
 from ..core.contract import with_inputs
-from ..core.ids import as_ids
-from ..core.pairs import pair_columns
+from ..core.inputs.ids import as_ids
+from ..core.inputs.pairs import pair_columns
 from ..core.parameters import checked, estimator
-from ..core.threads import threads
+from ..core.runtime.threads import threads
 from ..members.rating.base import Model, PairsLike
 from ..members.shared.levels import MAX_LEVELS, level_labels
 from ..serving.state import ModelState

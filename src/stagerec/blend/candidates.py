@@ -8,7 +8,7 @@ import numpy as np
 from .._kernels import scoring
 from ..core.arrays import Codes, Floats
 from ..core.padding import padded
-from ..core.threads import run
+from ..core.runtime.threads import run
 from .losses import Loss
 
 

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar, cast
 from ..core.context import FitContext, LearnerOf
 from ..core.contract import Part, UserStates
 from ..core.dataset import Dataset
-from ..core.threads import run_jobs
+from ..core.runtime.threads import run_jobs
 from .progress import progress
 
 MAX_SIDE_BY_SIDE = 20_000_000  # events; beyond it, fits take turns to save memory

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._kernels import scoring
 from ..core.arrays import Array, Codes, Floats, Mask
-from ..core.threads import even_ranges, run
+from ..core.runtime.threads import even_ranges, run
 
 ROWS_PER_TASK = 1 << 17
 

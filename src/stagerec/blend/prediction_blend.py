@@ -10,16 +10,15 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from ..core.arrays import Doubles, as_floats
-from ..core.checks import ColumnLike
-from ..core.columns import Frame
+from ..core.arrays import ColumnLike, Doubles, as_floats
 from ..core.context import FitContext, draw_seed
 from ..core.contract import UserStates
-from ..core.interactions import Interactions
+from ..core.inputs.interactions import Interactions
+from ..core.inputs.ratings import RatingsLike, as_ratings
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed, whole
-from ..core.ratings import RatingsLike, as_ratings
+from ..core.parsing.frames import Frame
+from ..core.runtime.threads import threads
 from ..core.schema import Schema
-from ..core.threads import threads
 from ..features.coding import encode_training
 from .rating.held_out import HeldOut, MetaFeatures
 from .rating.local_weights import learn_local_weights

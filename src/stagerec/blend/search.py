@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from ..core.arrays import Doubles
-from ..core.threads import run
+from ..core.runtime.threads import run
 from .candidates import Candidates
 from .losses import Loss
 from .progress import progress

@@ -27,7 +27,7 @@ class Catalogue:
         self.shown = [self.column(name) for name in args.show or self._title()]
 
     def column(self, name: str) -> pd.Series:
-        from ..core.names import chosen_columns
+        from ..core.parsing.names import chosen_columns
 
         if self.table is None:
             raise ValueError(f"the column {name!r} needs a table of items; give it with --titles")
@@ -55,7 +55,7 @@ class Catalogue:
 
     def _title(self) -> list[str]:
         """The name of the column that is named like a title, or of the first, if there is any."""
-        from ..core.names import title_columns
+        from ..core.parsing.names import title_columns
 
         names = [] if self.table is None else list(map(str, self.table.columns))
         return [names[k] for k in title_columns(names)][:1] or names[:1]

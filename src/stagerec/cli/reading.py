@@ -11,7 +11,7 @@ import stagerec as sr
 if TYPE_CHECKING:
     import pandas as pd
 
-    from ..core.names import Column
+    from ..core.parsing.names import Column
 
 ROLES = ("user", "item", "rating", "timestamp", "weight", "kind", "count")
 # The readers' keyword arguments as their messages spell them, and the options for those.

@@ -14,7 +14,7 @@ import stagerec as sr
 from . import options, reading
 
 if TYPE_CHECKING:
-    from ..core.checks import ColumnLike
+    from ..core.arrays import ColumnLike
 
 logger = logging.getLogger("stagerec")
 _FILE_NAME = re.compile(r".+\.(txt|csv|tsv|parquet|xlsx|jsonl?)(\.gz)?", re.IGNORECASE)

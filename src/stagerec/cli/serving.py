@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ..blend.base import Blend
-    from ..core.checks import ColumnLike
+    from ..core.arrays import ColumnLike
 
 
 def predict(parser: ArgumentParser) -> Run:

@@ -3,10 +3,10 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, TypeAlias
 
-from ..core.checks import is_dask_frame
-from ..core.names import Column
-from ..core.roles import LOG_ROLES, Choices
-from ..core.scales import Unrated
+from ..core.parsing.cells import is_dask_frame
+from ..core.parsing.names import Column
+from ..core.parsing.roles import LOG_ROLES, Choices
+from ..core.parsing.unrated import Unrated
 
 if TYPE_CHECKING:
     from dask.dataframe import DataFrame

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import pandas as pd
 from dask.dataframe import DataFrame
 
-from ..core.ids import canonical
-from ..core.interactions import Interactions
+from ..core.inputs.ids import canonical
+from ..core.inputs.interactions import Interactions
 from ..core.schema import Schema
 from .interactions import DaskInteractions
 from .reading import TEXT, ProbedLog, as_events

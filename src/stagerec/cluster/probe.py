@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..core.checks import as_cells
-from ..core.numbers import find_gaps, is_blank
+from ..core.parsing.cells import as_cells
+from ..core.parsing.numbers import find_gaps, is_blank
 
 PROBE_ROWS = 20_000
 Hashes = NDArray[np.uint64]

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Codes, Doubles
-from ..core.checks import Cells, RowError, taken_from
-from ..core.ids import IdIndex
-from ..core.interactions import Interactions, ratings_are_counts
-from ..core.roles import find_roles
-from ..core.scales import Unrated
-from ..core.times import as_timestamps
+from ..core.arrays import Cells, Codes, Doubles
+from ..core.checks import RowError, taken_from
+from ..core.inputs.ids import IdIndex
+from ..core.inputs.interactions import Interactions, ratings_are_counts
+from ..core.parsing.roles import find_roles
+from ..core.parsing.times import as_timestamps
+from ..core.parsing.unrated import Unrated
 from .interactions import DaskInteractions
 from .probe import Hashes, Probe
 from .shards import DaskShards

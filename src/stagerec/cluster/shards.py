@@ -16,9 +16,9 @@ from dask.base import persist
 from dask.dataframe import DataFrame, from_delayed
 from dask.delayed import Delayed, delayed
 
-from ..core.limits import dask_worker
+from ..core.runtime.limits import dask_worker
+from ..core.runtime.threads import threads
 from ..core.shards import RemoteShards
-from ..core.threads import threads
 
 Shard = TypeVar("Shard")
 Result = TypeVar("Result")

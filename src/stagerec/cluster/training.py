@@ -11,8 +11,8 @@ from ..core.arrays import Mask
 from ..core.checks import RowError, taken_from
 from ..core.dataset import Dataset
 from ..core.event_log import EventLog
-from ..core.ids import IdIndex
-from ..core.interactions import Interactions, factorize_kinds, find_kinds
+from ..core.inputs.ids import IdIndex
+from ..core.inputs.interactions import Interactions, factorize_kinds, find_kinds
 from ..core.scale import Scale
 from ..core.schema import Features, Schema
 from ..features.coding import Forms, encode_training, measure_scale, with_blank_user

@@ -1,1 +1,1 @@
-"""Ids, ratings and events, sparse rows, parameters, threads and the member contract."""
+"""What models work on: the schema, coded events, sparse rows and the member contract."""

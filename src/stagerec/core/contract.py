@@ -14,8 +14,8 @@ from .arrays import Codes, Doubles, Floats, Positions, Subset
 from .dataset import Audiences, Batch, Histories
 from .records import Record, stored, stored_fields
 from .rows import ITEM, SIDE_NAMES, Rows
+from .runtime.threads import even_ranges, run
 from .tables import Table
-from .threads import even_ranges, run
 
 PAIRS_PER_TASK = 1 << 15
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Doubles
-from .scales import MIN_ROWS
+from .parsing.unrated import MIN_ROWS
 
 TOP_QUARTER = 0.75
 TRIMMED_SHARE = 0.001

@@ -5,18 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .arrays import Array, Codes, Floats, Positions, as_codes, as_floats
-from .checks import ColumnLike
-from .columns import Frame
+from .arrays import Array, Codes, ColumnLike, Floats, Positions, as_codes, as_floats
 from .contract import Pairs
 from .event_log import EventLog
-from .events import SparseMatrix
-from .ids import IdIndex, as_ids
-from .interactions import Interactions, find_kinds
+from .inputs.base import SparseMatrix
+from .inputs.ids import IdIndex, as_ids
+from .inputs.interactions import Interactions, find_kinds
+from .parsing.frames import Frame
+from .parsing.times import as_optional_timestamps
 from .records import Record, stored
 from .rows import ITEM, SIDE_NAMES, SIDES, USER, Rows
 from .scale import Scale
-from .times import as_optional_timestamps
 
 _MAX_COUNT = 1e30  # so that counts and their sums stay finite in float32
 Features = Frame | pd.Series | SparseMatrix  # a table of attributes, as users give it

@@ -6,9 +6,9 @@ from scipy.special import ndtr
 
 from ..core.arrays import Array
 from ..core.checks import as_scale, check_counts
-from ..core.events import MAX_ROWS
-from ..core.interactions import Interactions
-from ..core.ratings import Ratings
+from ..core.inputs.base import MAX_ROWS
+from ..core.inputs.interactions import Interactions
+from ..core.inputs.ratings import Ratings
 from .behaviour import GENRES, Population, blocks, browse, pick_items, rating_counts, sessions
 
 _KINDS = pd.Index(["view", "buy"])

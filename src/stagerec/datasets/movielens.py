@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pandas as pd
 import pooch
 
-from ..core.ratings import Ratings
+from ..core.inputs.ratings import Ratings
 from ..io.readers import read_features, read_ratings
 
 BASE_URL = "https://files.grouplens.org/datasets/movielens/"

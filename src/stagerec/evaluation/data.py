@@ -4,8 +4,8 @@ import numpy as np
 
 from ..core.arrays import Mask
 from ..core.checks import NoRatingsError
-from ..core.interactions import Interactions, InteractionsLike, as_interactions
-from ..core.ratings import Ratings, as_ratings
+from ..core.inputs.interactions import Interactions, InteractionsLike, as_interactions
+from ..core.inputs.ratings import Ratings, as_ratings
 
 Data = Ratings | Interactions
 Parts = tuple[Data, Data]  # train and test

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from ..core.arrays import Array
 from ..core.checks import check_counts
-from ..core.ratings import Ratings, RatingsLike, as_ratings
+from ..core.inputs.ratings import Ratings, RatingsLike, as_ratings
 from ..core.schema import Features
 from ..members.rating.averages import ItemAverage
 from ..members.rating.base import Model

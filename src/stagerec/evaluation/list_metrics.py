@@ -6,7 +6,7 @@ from scipy import sparse
 
 from ..core.arrays import Codes, Doubles, Mask, Positions, as_codes
 from ..core.rows import ITEM
-from ..core.threads import even_ranges
+from ..core.runtime.threads import even_ranges
 from .relevance import Relevant
 from .training import Training
 

@@ -8,7 +8,7 @@ from typing import Literal
 
 import pandas as pd
 
-from ..core.interactions import InteractionsLike
+from ..core.inputs.interactions import InteractionsLike
 from ..serving.recommender import Recommender
 from ..serving.request import Order
 from .data import Data, as_data

@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from scipy.linalg import norm
 
 from ..blend.base import Blend
-from ..core.arrays import Doubles
-from ..core.checks import ColumnLike, as_column
-from ..core.columns import Frame, frame_columns, is_frame
-from ..core.interactions import Interactions
-from ..core.numbers import as_numbers
-from ..core.ratings import Ratings, RatingsLike, as_ratings
+from ..core.arrays import ColumnLike, Doubles
+from ..core.inputs.interactions import Interactions
+from ..core.inputs.ratings import Ratings, RatingsLike, as_ratings
+from ..core.parsing.cells import as_column
+from ..core.parsing.frames import Frame, frame_columns, is_frame
+from ..core.parsing.numbers import as_numbers
 from ..core.rows import ITEM, USER
 from ..members.rating.base import Model
 from .training import Training

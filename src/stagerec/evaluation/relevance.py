@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from ..core.arrays import Codes, Mask, Positions
-from ..core.interactions import Interactions, as_interactions
+from ..core.inputs.interactions import Interactions, as_interactions
 from ..members.ranking.base import left_out
 from .data import Data, are_picks
 from .training import Repeats, Training, among

@@ -10,8 +10,8 @@ import pandas as pd
 
 from ..core.arrays import Codes, Doubles, Mask, Positions
 from ..core.checks import check_counts
-from ..core.interactions import InteractionsLike
-from ..core.ratings import Ratings, RatingsLike, Split, as_ratings, split_rows
+from ..core.inputs.interactions import InteractionsLike
+from ..core.inputs.ratings import Ratings, RatingsLike, Split, as_ratings, split_rows
 from .data import Data, Parts, as_data
 
 _MIN_TEST_RATINGS = 10  # per user, so that NDCG@10 has a full list

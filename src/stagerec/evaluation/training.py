@@ -9,10 +9,10 @@ import pandas as pd
 
 from ..core.arrays import Array, Codes, Doubles, Mask, Positions
 from ..core.event_log import EventLog
-from ..core.events import Events
-from ..core.interactions import Interactions, as_interactions
+from ..core.inputs.base import Events
+from ..core.inputs.interactions import Interactions, as_interactions
+from ..core.parsing.unrated import MIN_ROWS
 from ..core.rows import ITEM, USER, Rows
-from ..core.scales import MIN_ROWS
 from ..core.schema import Schema
 from ..features.coding import encode_training
 from ..members.ranking.base import people_return

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.arrays import Array, Positions
 from ..core.checks import check_counts
-from ..core.interactions import InteractionsLike
-from ..core.ratings import split_rows
+from ..core.inputs.interactions import InteractionsLike
+from ..core.inputs.ratings import split_rows
 from .data import Parts, are_picks, as_data
 from .splits import check_share, times_of
 

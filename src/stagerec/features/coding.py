@@ -9,10 +9,10 @@ import numpy as np
 from ..core.arrays import Codes, Floats
 from ..core.dataset import Dataset
 from ..core.event_log import EventLog
-from ..core.events import SparseMatrix
-from ..core.ids import IdIndex
-from ..core.interactions import Interactions
-from ..core.names import id_columns, usual_columns
+from ..core.inputs.base import SparseMatrix
+from ..core.inputs.ids import IdIndex
+from ..core.inputs.interactions import Interactions
+from ..core.parsing.names import id_columns, usual_columns
 from ..core.rows import ITEM, SIDE_NAMES, USER, Rows, opposite
 from ..core.scale import Scale
 from ..core.schema import Features, Schema

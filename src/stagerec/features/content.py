@@ -8,8 +8,8 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from ..core.arrays import Codes, Floats, as_codes, as_floats
-from ..core.events import SparseMatrix
-from ..core.ids import IdIndex
+from ..core.inputs.base import SparseMatrix
+from ..core.inputs.ids import IdIndex
 from ..core.records import stored
 from ..core.rows import Rows
 from ..core.schema import ContentEncoder, Features

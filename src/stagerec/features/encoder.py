@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..core.arrays import Codes, Floats
-from ..core.ids import IdIndex
+from ..core.inputs.ids import IdIndex
 from ..core.records import stored
 from ..core.schema import Encoder, Features
 from .encodings import LevelEncoding, NumberEncoding, learn_encodings

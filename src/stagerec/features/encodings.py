@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from ..core.arrays import Array, Doubles, Floats, Mask
-from ..core.dates import day_comes_first, parse_dates
-from ..core.numbers import GAPS, parse_number, parse_numbers
-from ..core.quantities import parse_quantities
+from ..core.parsing.dates import day_comes_first, parse_dates
+from ..core.parsing.numbers import GAPS, parse_number, parse_numbers
+from ..core.parsing.quantities import parse_quantities
 from ..core.records import Record, stored
 
 _MIN_COUNT = 5  # rows that an output must describe

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from ..core.arrays import Array, Floats, Mask
-from ..core.ids import IdIndex
-from ..core.names import split_type
+from ..core.inputs.ids import IdIndex
+from ..core.parsing.names import split_type
 from ..core.records import stored
 from ..core.rows import Rows
 from ..core.schema import ContentEncoder, Features

@@ -6,12 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array
-from ..core.attributes import are_row_numbers, find_id_column, is_distinct, one_row_for_each_id
-from ..core.checks import ColumnLike, as_column
-from ..core.columns import is_frame, named_columns
-from ..core.ids import IdIndex, canonical
-from ..core.names import id_columns, is_id_name, is_unnamed, plain
+from ..core.arrays import Array, ColumnLike
+from ..core.inputs.feature_ids import (
+    are_row_numbers,
+    find_id_column,
+    is_distinct,
+    one_row_for_each_id,
+)
+from ..core.inputs.ids import IdIndex, canonical
+from ..core.parsing.cells import as_column
+from ..core.parsing.frames import is_frame, named_columns
+from ..core.parsing.names import id_columns, is_id_name, is_unnamed, plain
 from ..core.schema import Features
 
 _ADVICE = (

@@ -11,9 +11,9 @@ import pandas as pd
 from sklearn.utils.extmath import randomized_svd
 
 from ..core.arrays import Array, Floats, as_floats
-from ..core.blas import single_threaded_blas
-from ..core.numbers import GAPS, parse_numbers
+from ..core.parsing.numbers import GAPS, parse_numbers
 from ..core.records import Record, stored
+from ..core.runtime.blas import single_threaded_blas
 
 MAX_COMPONENTS = 64
 _MAX_LEVELS = 32  # a column with more values than this is a measure, not a code

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..core.ids import canonical
+from ..core.inputs.ids import canonical
 from .table import FileTable, check_table_size
 
 _FORMATS = {b"PAR1": "parquet", b"ARRO": "feather"}

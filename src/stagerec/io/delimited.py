@@ -8,8 +8,9 @@ from itertools import islice
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.checks import RowError, check_memory
-from ..core.wide import SUMMARY
+from ..core.checks import RowError
+from ..core.parsing.wide import SUMMARY
+from ..core.runtime.limits import check_memory
 from .dialect import COMMENTS, find_dialect, with_standard_quotes
 from .fields import MAX_LINE_BYTES, Body, tokenize
 from .header import Expected, find_header

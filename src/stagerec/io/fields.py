@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 from ..core.checks import RowError
-from ..core.threads import run, threads
+from ..core.runtime.threads import run, threads
 from .dialect import COLONS, Dialect
 
 MAX_LINE_BYTES = 1 << 22

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
-from ..core.threads import run, threads
+from ..core.runtime.threads import run, threads
 from .fields import MAX_LINE_BYTES, Body, line_blocks, owned_by_arrow
 from .table import FileTable, check_table_size
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from math import isnan
 
 from ..core.checks import RowError
-from ..core.names import chosen_columns, has_word_id, id_columns, plain, usual_columns
-from ..core.numbers import GAPS, parse_number
-from ..core.roles import Choices
+from ..core.parsing.names import chosen_columns, has_word_id, id_columns, plain, usual_columns
+from ..core.parsing.numbers import GAPS, parse_number
+from ..core.parsing.roles import Choices
 from .dialect import COMMENTS, HeadRows, trimmed
 
 _UNCLEAR = "cannot tell whether this row names the columns; say header=True or header=False"

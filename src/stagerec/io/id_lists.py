@@ -4,7 +4,7 @@ import re
 from itertools import dropwhile
 from pathlib import Path
 
-from ..core.names import surely_heads_ids
+from ..core.parsing.names import surely_heads_ids
 from .columnar import columnar_format
 from .readers import read_features
 from .table import blaming

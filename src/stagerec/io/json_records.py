@@ -8,7 +8,8 @@ from itertools import islice
 
 import pyarrow as pa
 
-from ..core.checks import RowError, check_memory
+from ..core.checks import RowError
+from ..core.runtime.limits import check_memory
 from .flat_json import parse_flat_records
 from .table import FileTable, Place, check_table_size
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..core.attributes import are_row_numbers, find_id_column, one_row_for_each_id
-from ..core.checks import ColumnLike, NoRatingsError, refuse_rows
-from ..core.ids import IdIndex
-from ..core.interactions import Interactions, interactions_from_columns
-from ..core.names import Column, chosen_columns, is_unnamed, split_type
-from ..core.ratings import (
+from ..core.arrays import ColumnLike
+from ..core.checks import NoRatingsError, refuse_rows
+from ..core.inputs.feature_ids import are_row_numbers, find_id_column, one_row_for_each_id
+from ..core.inputs.ids import IdIndex
+from ..core.inputs.interactions import Interactions, interactions_from_columns
+from ..core.inputs.ratings import (
     Duplicates,
     Ratings,
     RatingsLike,
@@ -23,12 +23,13 @@ from ..core.ratings import (
     ratings_from_columns,
     split_rows,
 )
-from ..core.roles import only_match
-from ..core.scales import MIN_ROWS, Unrated
-from ..core.threads import threads
-from .events import read_roles
+from ..core.parsing.names import Column, chosen_columns, is_unnamed, split_type
+from ..core.parsing.roles import only_match
+from ..core.parsing.unrated import MIN_ROWS, Unrated
+from ..core.runtime.threads import threads
 from .formats import read_table
 from .header import Expected
+from .roles import read_roles
 from .table import blaming
 
 

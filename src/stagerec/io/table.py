@@ -12,11 +12,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core.arrays import Array
-from ..core.checks import Cells, NoRatingsError, RowError, as_cells, check_memory, refuse_rows
-from ..core.names import split_type
-from ..core.numbers import extremes
-from ..core.times import as_optional_timestamps
+from ..core.arrays import Array, Cells
+from ..core.checks import NoRatingsError, RowError, refuse_rows
+from ..core.parsing.cells import as_cells
+from ..core.parsing.names import split_type
+from ..core.parsing.numbers import extremes
+from ..core.parsing.times import as_optional_timestamps
+from ..core.runtime.limits import check_memory
 
 Place = Callable[[int], str]  # where a row is in its file, in words
 _TIME_TYPES = (pa.uint32(), pa.int64(), pa.float64(), pa.timestamp("us"), pa.timestamp("us", "UTC"))

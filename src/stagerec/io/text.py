@@ -15,7 +15,8 @@ from typing import IO
 
 import charset_normalizer
 
-from ..core.checks import RowError, check_memory
+from ..core.checks import RowError
+from ..core.runtime.limits import check_memory
 
 MEMORY_PER_BYTE = 5  # the text, its cells and the ratings are held at once
 _Stream = IO[bytes] | BufferedIOBase

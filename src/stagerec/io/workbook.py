@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 from typing import IO
 
-from ..core.checks import check_memory
+from ..core.runtime.limits import check_memory
 from .text import MEMORY_PER_BYTE
 
 Sheet = dict[int, dict[int, str]]  # the filled cells, by row and column from 0

@@ -9,7 +9,7 @@ from ..blend.rating.weights import Weights
 from ..core.arrays import Doubles, Floats, as_floats
 from ..core.contract import UserStates
 from ..core.records import stored
-from ..core.threads import even_ranges
+from ..core.runtime.threads import even_ranges
 
 N_PARTS = 4  # each serves once as the validation set
 ROWS_AT_A_TIME = 1 << 13

@@ -10,9 +10,9 @@ from ..blend.base import Blend
 from ..core.arrays import Array, Floats
 from ..core.checks import check_counts
 from ..core.contract import Pairs
-from ..core.ratings import RatingsLike, as_ratings
+from ..core.inputs.ratings import RatingsLike, as_ratings
 from ..core.rows import ITEM, SIDE_NAMES, USER, opposite
-from ..core.threads import threads
+from ..core.runtime.threads import threads
 from ..members.rating.base import Model
 
 if TYPE_CHECKING:

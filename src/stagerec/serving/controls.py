@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..core.arrays import Array, Codes, Floats, Mask, Positions
 from ..core.checks import check_counts
-from ..core.numbers import as_numbers
+from ..core.parsing.numbers import as_numbers
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
 from .likeness import Likeness

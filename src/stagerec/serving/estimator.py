@@ -9,13 +9,14 @@ from typing import ClassVar, Self, cast
 from sklearn.exceptions import NotFittedError
 
 from ..cluster.interactions import DaskEvents, is_on_dask
-from ..core.checks import ColumnLike, check_memory
+from ..core.arrays import ColumnLike
 from ..core.context import FitContext, Learner, draw_seed
-from ..core.ids import as_ids
-from ..core.interactions import InteractionsLike, as_interactions
+from ..core.inputs.ids import as_ids
+from ..core.inputs.interactions import InteractionsLike, as_interactions
 from ..core.parameters import RandomState, check_params, estimator, jobs, seed
+from ..core.runtime.limits import check_memory
+from ..core.runtime.threads import team_size, threads
 from ..core.schema import Features
-from ..core.threads import team_size, threads
 from ..features.coding import Forms, encode_training
 from ..storage.container import FilePath
 from ..storage.files import write_model

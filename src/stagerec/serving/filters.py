@@ -10,12 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from .._kernels import select
-from ..core.arrays import Array, Codes, Floats, Mask, Positions, as_codes
-from ..core.checks import ColumnLike
-from ..core.columns import Frame, frame_columns, is_frame
-from ..core.events import Events
-from ..core.ids import IdIndex, as_ids
+from ..core.arrays import Array, Codes, ColumnLike, Floats, Mask, Positions, as_codes
+from ..core.inputs.base import Events
+from ..core.inputs.ids import IdIndex, as_ids
 from ..core.lists import as_lists, holds
+from ..core.parsing.frames import Frame, frame_columns, is_frame
 from ..core.rows import ITEM, Rows
 from ..core.schema import Schema
 from .state import ModelState

@@ -9,13 +9,13 @@ import pandas as pd
 
 from ..cluster.interactions import DaskEvents, as_dask_interactions
 from ..core.arrays import Codes
-from ..core.checks import check_memory
 from ..core.context import FitContext, draw_seed
 from ..core.dataset import Dataset
-from ..core.interactions import Interactions
+from ..core.inputs.interactions import Interactions
 from ..core.parameters import RandomState
+from ..core.runtime.limits import check_memory
+from ..core.runtime.threads import team_size, threads
 from ..core.schema import Features
-from ..core.threads import team_size, threads
 from ..features.coding import Forms
 from .privacy import for_serving
 from .request import Request

@@ -7,8 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from ..core.arrays import Codes, Mask
-from ..core.checks import ColumnLike
+from ..core.arrays import Codes, ColumnLike, Mask
 from ..core.contract import Part, UserStates
 from ..core.rows import ITEM, SIDE_NAMES, USER, Rows
 from ..core.tables import Table, blanked

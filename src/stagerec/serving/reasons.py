@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Codes, Floats, Positions, as_codes
-from ..core.checks import ColumnLike, check_counts
+from ..core.arrays import Codes, ColumnLike, Floats, Positions, as_codes
+from ..core.checks import check_counts
 from ..core.contract import Pairs, Ranker
 from ..core.event_log import EventLog
-from ..core.ids import as_ids
+from ..core.inputs.ids import as_ids
 from ..core.rows import ITEM
+from ..core.runtime.threads import even_ranges, run
 from ..core.scale import DISLIKED
-from ..core.threads import even_ranges, run
 from .filters import Filter
 from .state import ModelState
 from .titles import titles_or_ids

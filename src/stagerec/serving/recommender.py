@@ -7,12 +7,12 @@ from typing import cast
 import pandas as pd
 
 from ..cluster.interactions import is_on_dask
-from ..core.checks import ColumnLike
-from ..core.columns import Frame
+from ..core.arrays import ColumnLike
 from ..core.contract import Ranker
-from ..core.pairs import pair_columns
+from ..core.inputs.pairs import pair_columns
+from ..core.parsing.frames import Frame
 from ..core.rows import ITEM, USER
-from ..core.threads import threads
+from ..core.runtime.threads import threads
 from . import on_cluster, top_n, vectors
 from .estimator import Estimator
 from .filters import ItemsLike

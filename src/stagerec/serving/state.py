@@ -4,8 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Self, cast
 
-from ..core.arrays import Codes
-from ..core.checks import ColumnLike
+from ..core.arrays import Codes, ColumnLike
 from ..core.context import FitContext
 from ..core.contract import Pairs, Part, Predictor, Ranker, UserStates, with_inputs
 from ..core.dataset import Dataset

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Mapping
 
 import pandas as pd
 
-from ..core.checks import ColumnLike
-from ..core.columns import Frame, is_frame
-from ..core.ids import IdIndex, as_ids
-from ..core.names import title_columns
+from ..core.arrays import ColumnLike
+from ..core.inputs.ids import IdIndex, as_ids
+from ..core.parsing.frames import Frame, is_frame
+from ..core.parsing.names import title_columns
 from ..features.table import by_id
 
 TitlesLike = Mapping[Hashable, str] | pd.Series | Frame

@@ -6,13 +6,14 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from ..core.arrays import Array, Codes, Floats, Mask, Positions
-from ..core.checks import ColumnLike, check_counts, check_memory
+from ..core.arrays import Array, Codes, ColumnLike, Floats, Mask, Positions
+from ..core.checks import check_counts
 from ..core.contract import Pairs, Ranker, rows_at_a_time
-from ..core.ids import as_ids
+from ..core.inputs.ids import as_ids
 from ..core.lists import from_lists
 from ..core.rows import ITEM, USER
-from ..core.threads import even_ranges, run
+from ..core.runtime.limits import check_memory
+from ..core.runtime.threads import even_ranges, run
 from .controls import Controls
 from .filters import Filters
 from .rating_order import RatingOrder

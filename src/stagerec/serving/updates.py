@@ -7,8 +7,8 @@ import numpy as np
 from ..core.arrays import Codes, as_codes
 from ..core.contract import Part, UserStates, checked_table
 from ..core.event_log import EventLog
-from ..core.ids import IdIndex
-from ..core.interactions import Interactions
+from ..core.inputs.ids import IdIndex
+from ..core.inputs.interactions import Interactions
 from ..core.rows import ITEM, USER
 from ..core.schema import Features, Schema
 from ..core.tables import grown, placed

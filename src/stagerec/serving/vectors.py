@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from .._kernels import select
-from ..core.arrays import Codes, Floats, as_floats
-from ..core.checks import ColumnLike, check_counts, check_memory
+from ..core.arrays import Codes, ColumnLike, Floats, as_floats
+from ..core.checks import check_counts
 from ..core.contract import Ranker
-from ..core.ids import as_ids
+from ..core.inputs.ids import as_ids
 from ..core.rows import ITEM, SIDE_NAMES, USER
-from ..core.threads import even_ranges, run
+from ..core.runtime.limits import check_memory
+from ..core.runtime.threads import even_ranges, run
 from .state import ModelState
 from .top_n import BYTES_PER_ROW
 

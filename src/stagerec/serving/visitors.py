@@ -5,12 +5,13 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 import pandas as pd
 
-from ..core.checks import ColumnLike, NoRatingsError
-from ..core.columns import frame_columns, is_frame, named_columns
-from ..core.ids import IdIndex, as_ids
-from ..core.interactions import Interactions, InteractionsLike, as_interactions
-from ..core.names import usual_columns
-from ..core.ratings import as_ratings
+from ..core.arrays import ColumnLike
+from ..core.checks import NoRatingsError
+from ..core.inputs.ids import IdIndex, as_ids
+from ..core.inputs.interactions import Interactions, InteractionsLike, as_interactions
+from ..core.inputs.ratings import as_ratings
+from ..core.parsing.frames import frame_columns, is_frame, named_columns
+from ..core.parsing.names import usual_columns
 from ..core.schema import Schema
 
 # From each visitor to their items, or to a dict from item to rating (or count) or None.

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import registry
 from ..core.arrays import Array
 from ..core.context import Learner
-from ..core.ids import IdIndex, canonical
+from ..core.inputs.ids import IdIndex, canonical
 from ..core.records import Record, stored_fields
 from ..core.tables import Table
 from .container import DTYPES, Json

@@ -8,8 +8,8 @@ from ...core.arrays import Codes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.contract import Part, with_inputs
 from ...core.lists import values_at
 from ...core.rows import Rows
+from ...core.runtime.threads import even_ranges, run
 from ...core.tables import Table
-from ...core.threads import even_ranges, run
 from ...members.ranking.base import left_out
 from ...members.ranking.history import PickHistories
 from .folds import ListFold

@@ -7,7 +7,7 @@ import numpy as np
 from ..._kernels import bins as kernel
 from ...core.arrays import Bytes, Floats, Mask, Positions, as_codes, as_floats
 from ...core.padding import aligned_zeros, whole_vectors
-from ...core.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, run
 from ..search import Group, Search, Stage, best_search
 from .examples import Examples
 from .inputs import LINEAR

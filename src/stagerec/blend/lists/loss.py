@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._kernels import listwise
 from ...core.arrays import Array, Codes, Doubles, Floats, Mask, as_codes, as_floats
-from ...core.threads import even_ranges, run
+from ...core.runtime.threads import even_ranges, run
 from ..losses import Loss
 
 MOST_STEPS, MOST_HALVINGS, LEAST_GAIN = 30, 12, 0.1  # of Newton's method

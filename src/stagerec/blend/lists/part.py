@@ -10,7 +10,7 @@ from ...core.contract import Choice, Predictor, Ranker, UserStates, rows_at_a_ti
 from ...core.dataset import Histories
 from ...core.lists import entries_at, from_lists
 from ...core.records import stored, stored_input
-from ...core.threads import even_ranges
+from ...core.runtime.threads import even_ranges
 from ...members.ranking.base import RankingPart
 from ...members.ranking.history import PickHistories
 from ...members.ranking.predicted_rating import RatingInput

@@ -7,7 +7,7 @@ import numpy as np
 from ..._kernels import bins as kernel
 from ...core.arrays import Bytes, Codes, Floats, as_floats
 from ...core.padding import aligned_zeros
-from ...core.threads import even_ranges, run
+from ...core.runtime.threads import even_ranges, run
 from ..losses import Loss
 from .loss import ListLoss
 from .weights import N_BINS

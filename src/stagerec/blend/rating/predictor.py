@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Positions
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.records import stored, stored_input
-from ...core.threads import even_ranges, run
+from ...core.runtime.threads import even_ranges, run
 from ...members.rating.base import Model
 from .held_out import MetaFeatures
 from .intervals import Intervals

@@ -9,8 +9,8 @@ from os import PathLike
 import pandas as pd
 
 from ...core.checks import check_counts
-from ...core.ids import IdIndex
-from ...core.interactions import InteractionsLike
+from ...core.inputs.ids import IdIndex
+from ...core.inputs.interactions import InteractionsLike
 from ...core.schema import Features
 from ...serving.recommender import Recommender
 from ..data import as_data

@@ -9,8 +9,8 @@ from sklearn.base import clone
 
 from ...blend.lists.ranker import StagewiseRanker
 from ...blend.stagewise_blend import StagewiseBlend
-from ...core.columns import Frame, is_frame
-from ...core.interactions import as_interactions
+from ...core.inputs.interactions import as_interactions
+from ...core.parsing.frames import Frame, is_frame
 from ...members.ranking.als import ImplicitALS
 from ...members.ranking.content import ContentModel
 from ...members.ranking.ease import EASE

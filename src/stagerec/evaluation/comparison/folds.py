@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from ...core.interactions import InteractionsLike
+from ...core.inputs.interactions import InteractionsLike
 from .. import splits
 from ..data import Data, Parts, as_data
 from ..user_splits import last_split, per_user_split

@@ -7,16 +7,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Doubles
-from ...core.checks import ColumnLike, as_cells, refuse_rows
-from ...core.columns import frame_columns, named_columns
-from ...core.ids import IdIndex
-from ...core.names import plain
-from ...core.numbers import as_numbers
-from ...core.ratings import Ratings
-from ...io.events import read_roles
+from ...core.arrays import ColumnLike, Doubles
+from ...core.checks import refuse_rows
+from ...core.inputs.ids import IdIndex
+from ...core.inputs.ratings import Ratings
+from ...core.parsing.cells import as_cells
+from ...core.parsing.frames import frame_columns, named_columns
+from ...core.parsing.names import plain
+from ...core.parsing.numbers import as_numbers
 from ...io.formats import read_table
 from ...io.header import Expected
+from ...io.roles import read_roles
 from ...io.table import blaming
 from .entrants import Results
 

@@ -6,8 +6,8 @@ from typing import cast
 import numpy as np
 import pandas as pd
 
-from ...core.columns import Frame, is_frame, named_columns
-from ...core.names import title_columns
+from ...core.parsing.frames import Frame, is_frame, named_columns
+from ...core.parsing.names import title_columns
 from ...core.rows import USER
 from ...core.schema import Features
 from ...serving.titles import TitlesLike, as_titles, titles_or_ids

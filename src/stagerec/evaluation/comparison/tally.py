@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Codes, Doubles, Mask
-from ...core.blas import single_threaded_blas
-from ...core.ids import IdIndex
+from ...core.inputs.ids import IdIndex
+from ...core.runtime.blas import single_threaded_blas
 from ..list_metrics import LIST_METRICS
 from .groups import ALL, GROUPS
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from ...core.arrays import Codes, Doubles
-from ...core.interactions import as_interactions
-from ...core.ratings import Ratings, as_ratings
+from ...core.inputs.interactions import as_interactions
+from ...core.inputs.ratings import Ratings, as_ratings
+from ...core.parsing.unrated import MIN_ROWS
 from ...core.rows import USER
-from ...core.scales import MIN_ROWS
 from ...core.schema import Features
 from ...members.ranking.base import left_out
 from ...members.rating.base import Model

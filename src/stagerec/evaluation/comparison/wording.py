@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from ...core.interactions import as_interactions
+from ...core.inputs.interactions import as_interactions
 from .groups import ALL
 from .tally import ERRORS, LEAST_USERS, LEVEL
 from .trial import Trial

@@ -13,8 +13,8 @@ from ..._kernels import select
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.context import FitContext
 from ...core.rows import Rows
+from ...core.runtime.threads import even_ranges, run
 from ...core.shards import Shards
-from ...core.threads import even_ranges, run
 from .dense import invert, times
 from .linked import learned_hops, usual_exponents
 from .products import dense_product, lengths, packed

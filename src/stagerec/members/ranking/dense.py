@@ -7,7 +7,7 @@ import scipy.linalg
 
 from ...core.arrays import Doubles, Floats, as_floats
 from ...core.padding import aligned_zeros
-from ...core.threads import even_ranges, run
+from ...core.runtime.threads import even_ranges, run
 
 ROWS_PER_TASK = 4096
 PIVOT_ROWS = 256

@@ -13,7 +13,7 @@ from ...core.dataset import Audiences, Histories
 from ...core.event_log import EventLog
 from ...core.records import Record, stored
 from ...core.rows import Rows
-from ...core.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, run
 
 Result = TypeVar("Result")
 

@@ -8,8 +8,8 @@ from ..._kernels import products
 from ...core.arrays import Doubles, Floats
 from ...core.padding import aligned_zeros
 from ...core.rows import Rows
+from ...core.runtime.threads import run
 from ...core.shards import Shards
-from ...core.threads import run
 from ..shared.linalg import pair_products, row_ranges, sparse_product
 from .dense import conjugate_gradients, gram, times
 

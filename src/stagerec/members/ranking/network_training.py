@@ -10,7 +10,7 @@ from ..._kernels import products
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.lists import from_lists
 from ...core.rows import Rows
-from ...core.threads import even_ranges, run
+from ...core.runtime.threads import even_ranges, run
 from .history import power
 from .network import Gradients, Layers, gradients, unit_windows
 from .products import parts_of

@@ -11,8 +11,8 @@ from ...core.contract import UserStates
 from ...core.dataset import Audiences
 from ...core.parameters import estimator, positive
 from ...core.records import stored
+from ...core.runtime.threads import costed_ranges, run
 from ...core.tables import Table
-from ...core.threads import costed_ranges, run
 from .base import ALL, RankingModel, RankingPart, Signals, liked_picks, named_kinds
 from .history import PickHistories, Weighting, pickers
 from .products import lengths

@@ -8,7 +8,7 @@ from scipy import sparse
 from ..._kernels import links, listed, products, select
 from ...core.arrays import Codes, Floats, as_codes, as_floats
 from ...core.rows import Rows
-from ...core.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, run
 
 VIEWS_PER_PASS = 8  # as in the kernel
 ENTRIES_PER_TASK = 30_000

@@ -8,20 +8,19 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import RegressorTags, Tags
 
-from ...core.arrays import Doubles, Floats, as_codes
-from ...core.checks import ColumnLike
-from ...core.columns import Frame, is_frame
+from ...core.arrays import ColumnLike, Doubles, Floats, as_codes
 from ...core.context import FitContext, View
 from ...core.contract import Pairs, Part, Predictor, Ranker, check_finite
-from ...core.events import Events
-from ...core.interactions import Interactions
-from ...core.names import usual_columns
-from ...core.pairs import pair_columns, with_values
+from ...core.inputs.base import Events
+from ...core.inputs.interactions import Interactions
+from ...core.inputs.pairs import pair_columns, with_values
+from ...core.inputs.ratings import RatingsLike, as_ratings
 from ...core.parameters import choice, estimator
-from ...core.ratings import RatingsLike, as_ratings
+from ...core.parsing.frames import Frame, is_frame
+from ...core.parsing.names import usual_columns
 from ...core.registry import find
+from ...core.runtime.threads import threads
 from ...core.schema import Features
-from ...core.threads import threads
 from ...features.coding import Forms
 from ...serving.recommender import Recommender
 from ...serving.state import ModelState

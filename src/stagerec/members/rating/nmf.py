@@ -14,8 +14,8 @@ from ...core.padding import padded
 from ...core.parameters import estimator, positive, real, whole
 from ...core.records import stored
 from ...core.rows import ITEM, USER, Rows, opposite
+from ...core.runtime.threads import costed_ranges, run
 from ...core.tables import Table
-from ...core.threads import costed_ranges, run
 from ..shared.factors import Factors
 from .history import IterativeModel, IterativePredictor, Monitor
 

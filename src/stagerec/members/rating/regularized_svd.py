@@ -15,8 +15,8 @@ from ...core.padding import padded
 from ...core.parameters import estimator, positive, real, whole
 from ...core.records import stored
 from ...core.rows import ITEM, USER, Rows, opposite
+from ...core.runtime.threads import run
 from ...core.tables import Table
-from ...core.threads import run
 from ..shared.factors import BIAS_COLUMN, Factors, solve_rows, with_biases
 from .history import IterativeModel, IterativePredictor, Monitor
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..._kernels import corating
 from ...core.arrays import Floats
 from ...core.rows import Rows
-from ...core.threads import costed_ranges, even_ranges, run
+from ...core.runtime.threads import costed_ranges, even_ranges, run
 
 MODES_PER_BLOCK = 768  # their sums stay in the first-level cache
 CORATINGS_PER_TASK = 2e6

@@ -11,7 +11,7 @@ from ...core.arrays import Array, Codes, Floats, as_floats
 from ...core.contract import Pairs, Predictor, UserStates
 from ...core.padding import padded
 from ...core.rows import ITEM, USER, Rows
-from ...core.threads import run
+from ...core.runtime.threads import run
 from .linalg import pair_products, row_ranges
 
 # Users' rows are `[factors, bias, 1]` and items' `[factors, 1, bias]`, so one product adds all up.

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Array, Doubles, Floats, as_floats
 from ...core.rows import Rows
+from ...core.runtime.threads import costed_ranges, run
 from ...core.scale import Scale
-from ...core.threads import costed_ranges, run
 
 MAX_LEVELS = 21  # 0 to 10 in halves, or 0 to 100 in fives
 SURE_DIGITS = 5  # of a rating that has been standardized in single precision

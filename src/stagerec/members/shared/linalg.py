@@ -6,7 +6,7 @@ from ..._kernels import products
 from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
 from ...core.padding import aligned_zeros
 from ...core.rows import Rows
-from ...core.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, run
 
 GRAM_BLOCK = 8192  # rows
 ROW_COST, LEAST_TASK, MOST_TASKS = 40, 40_000, 64  # the first two in entries

@@ -8,8 +8,8 @@ from ..._kernels import corating
 from ...core.arrays import Array, Doubles, Floats
 from ...core.contract import Pairs
 from ...core.rows import Rows, opposite
+from ...core.runtime.threads import costed_ranges, run
 from ...core.tables import Table
-from ...core.threads import costed_ranges, run
 from .corating import CORATINGS_PER_TASK
 
 # These keep memory and time linear in the ratings, however wide the data.

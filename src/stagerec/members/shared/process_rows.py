@@ -8,7 +8,7 @@ from ..._kernels import process
 from ...core.arrays import Codes, Doubles, Floats
 from ...core.records import Record, stored
 from ...core.rows import Rows
-from ...core.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, run
 
 TOLERANCE = 0.01  # of the solve, in standard deviations of the noise
 NOISE_FLOOR = 1e-3  # keeps a huge weight solvable in single precision

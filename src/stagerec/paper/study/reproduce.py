@@ -10,9 +10,9 @@ import pandas as pd
 
 from ...core.checks import check_counts
 from ...core.context import draw_seed
+from ...core.inputs.ratings import RatingsLike, as_ratings
 from ...core.parameters import check_params
-from ...core.ratings import RatingsLike, as_ratings
-from ...core.threads import threads
+from ...core.runtime.threads import threads
 from ...evaluation.splits import subsample_active
 from ...storage.container import FilePath
 from .. import blends, plots

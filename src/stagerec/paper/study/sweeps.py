@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.ratings import Ratings
+from ...core.inputs.ratings import Ratings
 
 FIXED_SIZE, LARGEST_SIZE = 1000, 3000
 DENSITIES = (0.01, 0.015, 0.02, 0.025)

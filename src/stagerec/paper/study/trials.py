@@ -14,9 +14,9 @@ from ...blend.rating.held_out import MetaFeatures, cross_fit_ratings
 from ...blend.stagewise_blend import StagewiseBlend
 from ...core.arrays import Floats
 from ...core.context import FitContext
-from ...core.interactions import Interactions
-from ...core.ratings import Ratings, Split, as_ratings
-from ...core.threads import run_jobs
+from ...core.inputs.interactions import Interactions
+from ...core.inputs.ratings import Ratings, Split, as_ratings
+from ...core.runtime.threads import run_jobs
 from ...evaluation.metrics import rmse
 from ...evaluation.splits import random_split
 from ...features.coding import encode_training

@@ -5,7 +5,7 @@ import numpy as np
 from ...._kernels import ordinal
 from ....core.arrays import Codes, Floats, as_floats
 from ....core.rows import ITEM, SIDES, USER, Rows, opposite
-from ....core.threads import run
+from ....core.runtime.threads import run
 from ...shared.factors import Posterior, solve_rows, task_ranges
 from .constants import JITTER, N_PLAIN_DRAWS, NOISE_SHAPES, RELAXATION, START_NOISE_PRECISION
 from .latent import LatentRatings

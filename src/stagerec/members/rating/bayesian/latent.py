@@ -9,7 +9,7 @@ from ...._kernels import cut_points, ordinal
 from ....core.arrays import Doubles, Floats
 from ....core.padding import padded
 from ....core.rows import ITEM, USER, Rows
-from ....core.threads import even_ranges, run
+from ....core.runtime.threads import even_ranges, run
 from ...shared.factors import random_bits, task_ranges
 from ...shared.levels import Levels, level_counts
 from .constants import WIDTH_CONCENTRATION, WIDTH_RATE, WIDTH_SHAPE

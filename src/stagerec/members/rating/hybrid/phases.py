@@ -7,7 +7,7 @@ import numpy as np
 from ....core.arrays import Codes, Doubles, Floats
 from ....core.dataset import Batch
 from ....core.rows import ITEM, USER, Rows, opposite
-from ....core.threads import run
+from ....core.runtime.threads import run
 from ...shared.factors import solve_rows
 from ...shared.linalg import pair_products, row_ranges, sparse_product
 from . import bundle

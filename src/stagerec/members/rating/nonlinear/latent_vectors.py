@@ -8,7 +8,7 @@ from scipy import sparse
 from ...._kernels import latent
 from ....core.arrays import Array, Codes, Doubles, Floats
 from ....core.rows import Rows
-from ....core.threads import run
+from ....core.runtime.threads import run
 from .constants import LEAST_NOISE, MEAN_DECAY, PIECE, SQUARE_DECAY
 
 RATINGS_PER_TASK = 20_000

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .checks import ColumnLike, RowError, as_cells
+from ..arrays import ColumnLike
+from ..checks import RowError
+from .cells import as_cells
 from .names import Names, chosen_columns, is_id_name, is_unnamed, plain, usual_columns
 from .numbers import as_numbers, holds_words, is_blank, parse_numbers
 from .roles import Choices, only_match

@@ -6,11 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from .checks import Cells, ColumnLike, as_cells, as_column, factorize, refuse_rows
+from ..arrays import Cells, ColumnLike
+from ..checks import refuse_rows
+from ..parsing.cells import as_cells, as_column, factorize
+from ..parsing.names import Names, id_columns, is_id_name, is_unnamed, plain
+from ..parsing.numbers import find_gaps, parse_numbers
+from ..parsing.roles import n_distinct, only_match
 from .ids import IdIndex
-from .names import Names, id_columns, is_id_name, is_unnamed, plain
-from .numbers import find_gaps, parse_numbers
-from .roles import n_distinct, only_match
 
 _LEVEL_NAME = re.compile("tag|genre|categor|topic|label|keyword|class")
 _LIST_ROWS = 1.5  # with so many rows for each id, repeats are no accident

@@ -10,18 +10,18 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .arrays import Array, Codes, Doubles
-from .checks import ColumnLike, as_cells
-from .columns import Frame, event_columns, is_frame
-from .events import Events, Selection, SparseMatrix, occurring, stored_entries
+from ..arrays import Array, Codes, ColumnLike, Doubles
+from ..parsing.cells import as_cells
+from ..parsing.frames import Frame, event_columns, is_frame
+from ..parsing.names import Column
+from ..parsing.numbers import as_numbers, parse_numbers
+from ..parsing.quantities import as_counts
+from ..parsing.roles import Choices
+from ..parsing.times import as_timestamps
+from ..parsing.unrated import Unrated, check_ratings, find_unrated, look_like_counts
+from .base import Events, Selection, SparseMatrix, occurring, stored_entries
 from .ids import IdIndex
-from .names import Column
-from .numbers import as_numbers, parse_numbers
-from .quantities import as_counts
 from .ratings import Ratings
-from .roles import Choices
-from .scales import Unrated, check_ratings, find_unrated, look_like_counts
-from .times import as_timestamps
 
 
 class Interactions(Events):

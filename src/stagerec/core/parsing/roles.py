@@ -10,7 +10,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from .checks import ColumnLike, NoRatingsError, as_cells, factorize
+from ..arrays import ColumnLike
+from ..checks import NoRatingsError
+from .cells import as_cells, factorize
 from .names import (
     Column,
     Names,

@@ -5,8 +5,9 @@ import unicodedata
 
 import numpy as np
 
-from .arrays import Doubles
-from .checks import Cells, ColumnLike, as_cells, factorize, refuse_rows
+from ..arrays import Cells, ColumnLike, Doubles
+from ..checks import refuse_rows
+from .cells import as_cells, factorize
 from .numbers import as_numbers, parse_numbers
 
 _QUANTITY = re.compile(

@@ -6,7 +6,8 @@ from typing import Protocol
 import pandas as pd
 import pyarrow as pa
 
-from .checks import ColumnLike, refuse_dask_frame
+from ..arrays import ColumnLike
+from .cells import refuse_dask_frame
 from .names import Column, usual_columns
 from .roles import Choices, find_roles
 from .wide import melt

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from .arrays import Doubles
-from .checks import Cells, ColumnLike, as_cells, refuse_rows
+from ..arrays import Cells, ColumnLike, Doubles
+from ..checks import refuse_rows
+from .cells import as_cells
 from .dates import day_comes_first, numbered_dates, parse_dates, year_may_come_first
 from .numbers import extremes, find_gaps, holds_words, parse_numbers
 

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import Doubles, Mask
-from .checks import NoRatingsError, refuse_rows
+from ..arrays import Doubles, Mask
+from ..checks import NoRatingsError, refuse_rows
 
 Unrated = float | Sequence[float] | None
 

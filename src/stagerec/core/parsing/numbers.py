@@ -8,8 +8,9 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .arrays import Mask
-from .checks import Cells, ColumnLike, as_cells, factorize, refuse_rows
+from ..arrays import Cells, ColumnLike, Mask
+from ..checks import refuse_rows
+from .cells import as_cells, factorize
 
 GAPS = {"", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "<na>", "?", "-", "\\n", "[]"}
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")

@@ -13,8 +13,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from .arrays import Array, Codes
-from .checks import Cells, ColumnLike, RowError, as_cells, as_column, factorize, taken_from
+from ..arrays import Array, Cells, Codes, ColumnLike
+from ..checks import RowError, taken_from
+from ..parsing.cells import as_cells, as_column, factorize
 
 _INTEGER = re.compile(r"(0|-?[1-9][0-9]{0,99})(?:\.0+)?")
 _PLAIN_TEXT = "[!-~]([ -~]*[!-~])?"  # which is canonical, unless it is an integer

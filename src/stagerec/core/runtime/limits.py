@@ -59,6 +59,15 @@ def count_threads(n_jobs: int, n_cores: int) -> int:
     return n_jobs if n_jobs > 0 else max(n_cores + 1 + n_jobs, 1)
 
 
+def check_memory(n_bytes: float, job: str, n_threads: int = 0) -> None:
+    """Refuse a job that needs more memory than the machine, container or process allows."""
+    usable, limit = usable_memory(n_threads)
+    if n_bytes > usable:
+        raise ValueError(
+            f"{job} needs about {n_bytes / 1e9:.2f} GB, but {limit} {usable / 1e9:.2f} GB"
+        )
+
+
 def usable_memory(n_threads: int = 0) -> tuple[int, str]:
     """The bytes that the tightest limit leaves beside these threads, and its name in words."""
     limits = [(int(psutil.virtual_memory().total), "this machine has")]

@@ -14,8 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .arrays import Doubles
-from .checks import Cells
+from ..arrays import Cells, Doubles
 
 _PARTS = (
     r"^(?P<day>[^:]*)[T\s](?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?"

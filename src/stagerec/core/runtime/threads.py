@@ -18,8 +18,7 @@ from joblib.parallel import get_active_backend
 from numpy.typing import ArrayLike
 
 from .blas import limit_new_thread, single_threaded_blas
-from .checks import check_memory
-from .limits import configured_jobs, count_threads, dask_worker, usable_cores
+from .limits import check_memory, configured_jobs, count_threads, dask_worker, usable_cores
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

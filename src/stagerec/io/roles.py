@@ -8,13 +8,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..core.checks import Cells, ColumnLike, as_cells, refuse_rows
-from ..core.names import Column
-from ..core.numbers import holds_words, is_blank, parse_numbers
-from ..core.roles import Choices, find_roles, n_distinct
-from ..core.scales import MIN_ROWS
-from ..core.threads import run, threads
-from ..core.wide import melt, wide_ids
+from ..core.arrays import Cells, ColumnLike
+from ..core.checks import refuse_rows
+from ..core.parsing.cells import as_cells
+from ..core.parsing.names import Column
+from ..core.parsing.numbers import holds_words, is_blank, parse_numbers
+from ..core.parsing.roles import Choices, find_roles, n_distinct
+from ..core.parsing.unrated import MIN_ROWS
+from ..core.parsing.wide import melt, wide_ids
+from ..core.runtime.threads import run, threads
 from .formats import read_table
 from .header import Expected, is_numbered
 from .netflix import netflix_files

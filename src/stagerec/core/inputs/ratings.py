@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .checks import Cells, ColumnLike, NoRatingsError, RowError, refuse_rows, taken_from
-from .columns import Frame, event_columns, is_frame
-from .events import Events, Selection, SparseMatrix, as_row_index, side_by_side, stored_entries
-from .names import Column
-from .numbers import as_numbers, find_gaps, parse_numbers
-from .scales import Unrated, check_ratings, find_unrated
-from .times import as_optional_timestamps, as_timestamps
+from ..arrays import Cells, ColumnLike
+from ..checks import NoRatingsError, RowError, refuse_rows, taken_from
+from ..parsing.frames import Frame, event_columns, is_frame
+from ..parsing.names import Column
+from ..parsing.numbers import as_numbers, find_gaps, parse_numbers
+from ..parsing.times import as_optional_timestamps, as_timestamps
+from ..parsing.unrated import Unrated, check_ratings, find_unrated
+from .base import Events, Selection, SparseMatrix, as_row_index, side_by_side, stored_entries
 
 Duplicates = Literal["latest", "mean", "error"]
 _MISSING = (

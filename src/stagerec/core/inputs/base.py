@@ -13,11 +13,12 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from .arrays import Codes, Doubles
-from .checks import Cells, ColumnLike, as_cells, as_scale, refuse_rows
+from ..arrays import Cells, Codes, ColumnLike, Doubles
+from ..checks import as_scale, refuse_rows
+from ..parsing.cells import as_cells
+from ..parsing.numbers import as_numbers
+from ..runtime.threads import run
 from .ids import IdIndex
-from .numbers import as_numbers
-from .threads import run
 
 _FEW_ROWS = 10_000  # which take less time than starting a thread
 MAX_ROWS = 2**31 - 1

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import cast
 
-from .arrays import Doubles
-from .checks import Cells, ColumnLike
-from .columns import Frame, frame_columns, is_frame
-from .events import Events
+from ..arrays import Cells, ColumnLike, Doubles
+from ..parsing.frames import Frame, frame_columns, is_frame
+from ..parsing.times import as_optional_timestamps
+from .base import Events
 from .ids import as_ids
 from .ratings import Ratings, ratings_from_columns
-from .times import as_optional_timestamps
 
 
 def pairs_from_frame(frame: object) -> tuple[Cells, Cells, Doubles | None]:

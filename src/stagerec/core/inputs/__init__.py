@@ -1,0 +1,1 @@
+"""The checked data that users hand to a model: ids, ratings, logs and pairs."""

@@ -1,0 +1,1 @@
+"""Threads, BLAS, and the cores and the memory that a process may use."""
