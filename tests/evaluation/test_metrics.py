@@ -72,6 +72,6 @@ def test_cross_validating_a_sparse_matrix_is_refused():
     ratings = sr.datasets.make_ratings(60, 40, 1000)
     matrix = sparse.csr_array((ratings.values, (ratings.user_codes, ratings.item_codes)))
     with pytest.raises(ValueError, match="renumber the users"):
-        cross_val_score(sr.BiasBaseline(), matrix, error_score="raise")
+        cross_val_score(sr.BiasBaseline(), matrix)
     with pytest.raises(ValueError, match="renumber the users"):
         sr.BiasBaseline().fit(matrix).score(matrix[10:])

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from .._kernels import select
-from ..core.arrays import Array, Codes, ColumnLike, Floats, Mask, Positions, as_codes
+from ..core.arrays import Array, Codes, ColumnLike, Floats, Mask, Positions
 from ..core.inputs.base import Events
 from ..core.inputs.ids import IdIndex, as_ids
 from ..core.lists import as_lists, holds
@@ -46,8 +46,7 @@ class ItemSets:
         if n_unknown := np.count_nonzero(items == 0):
             logging.getLogger("stagerec").info("%s: ignored %d unknown items", what, n_unknown)
         entries = np.ones(len(items), np.float32), (rows, items)
-        sets = sparse.csr_array(entries, (n_sets + 1, schema.shape[ITEM]))
-        self._sets = Rows(as_codes(sets.indptr), as_codes(sets.indices), sets.data, sets.shape[1])
+        self._sets = Rows.from_matrix(sparse.csr_array(entries, (n_sets + 1, schema.shape[ITEM])))
 
     @property
     def largest(self) -> int:

@@ -108,7 +108,7 @@ def _removals(
     falls = np.empty((len(tried), len(targets)), np.float32)
     # An empty history needs one pass too, for the scores.
     for block in even_ranges(len(tried), VARIANTS_AT_A_TIME) or [slice(0, 0)]:
-        removed = np.append(-1, tried[block])  # the first variant is the whole history
+        removed = np.append(np.int32(-1), tried[block])  # the first variant is the whole history
         copies = history.take(np.zeros(len(removed), np.intp))
         variants = copies.keep(copies.indices != removed[copies.owners()])
         served = with_histories(state, user, variants)

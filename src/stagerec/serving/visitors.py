@@ -12,13 +12,13 @@ from ..core.inputs.interactions import Interactions, InteractionsLike, as_intera
 from ..core.inputs.ratings import as_ratings
 from ..core.parsing.frames import frame_columns, is_frame, named_columns
 from ..core.parsing.names import usual_columns
+from ..core.parsing.roles import LOG_ROLES
 from ..core.schema import Schema
 
 # From each visitor to their items, or to a dict from item to rating (or count) or None.
 VisitorDict = Mapping[Hashable, ColumnLike | Mapping[Hashable, float | None]]
 Visits = InteractionsLike | VisitorDict | None
 _NOBODY = IdIndex(np.zeros(0, np.int64))
-_ROLES = ("user", "item", "timestamp", "rating", "kind", "count", "weight")
 
 
 def as_visits(visits: Visits, schema: Schema) -> tuple[IdIndex, Interactions | None]:
@@ -45,7 +45,7 @@ def _with_ratings(visits: InteractionsLike) -> Interactions:
     if isinstance(visits, Interactions):
         return visits
     if is_frame(visits):
-        found = frame_columns(visits, **dict.fromkeys(_ROLES))
+        found = frame_columns(visits, **dict.fromkeys(LOG_ROLES))
         names = [name for name in named_columns(visits)[0] if name]
         if "rating" not in found and len(names) > len(found) and not usual_columns(names, "rating"):
             raise NoRatingsError(

@@ -43,7 +43,7 @@ class Contents(NamedTuple):
 def write_container(header: dict[str, Json], arrays: list[Array], path: FilePath) -> None:
     """After any failure, `path` is as it was."""
     layouts = [
-        {"dtype": a.dtype.name, "shape": a.shape, "order": "F" if np.isfortran(a) else "C"}
+        {"dtype": a.dtype.name, "shape": a.shape, "order": "F" if a.flags.fnc else "C"}
         for a in arrays
     ]
     text = json.dumps(header | {"arrays": layouts}, separators=(",", ":")).encode()

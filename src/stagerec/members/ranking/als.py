@@ -12,8 +12,9 @@ from ...core.dataset import Audiences, Histories
 from ...core.parameters import estimator, positive, real, whole
 from ...core.records import stored
 from ...core.tables import Table
+from ..shared.linalg import gram
 from .base import RankingModel, RankingPart, Signals
-from .dense import gram, times, whitening
+from .dense import times, whitening
 from .history import PickHistories, pickers, power
 from .least_squares import Users, solve, solve_items
 from .products import lengths, list_products

@@ -15,6 +15,7 @@ from ...core.context import FitContext
 from ...core.rows import Rows
 from ...core.runtime.threads import even_ranges, run
 from ...core.shards import Shards
+from ..shared.subsets import without_empty_columns
 from .dense import invert, times
 from .linked import learned_hops, usual_exponents
 from .products import dense_product, lengths, packed
@@ -62,9 +63,8 @@ def _halved(directions: Floats, items: Codes) -> list[Codes]:
 
 def _with_halo(core: Codes, links: Rows) -> Block:
     outgoing = links.take(core)
-    outgoing = outgoing.keep(~np.isin(outgoing.indices, core))
-    linked, places = np.unique(outgoing.indices, return_inverse=True)
-    strongest = np.argsort(-np.bincount(places, outgoing.values), kind="stable")
+    outgoing, linked = without_empty_columns(outgoing.keep(~np.isin(outgoing.indices, core)))
+    strongest = np.argsort(-np.bincount(outgoing.indices, outgoing.values), kind="stable")
     return Block(np.concatenate([core, linked[strongest[: int(HALO * len(core))]]]), len(core))
 
 

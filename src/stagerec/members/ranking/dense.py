@@ -13,12 +13,6 @@ ROWS_PER_TASK = 4096
 PIVOT_ROWS = 256
 
 
-def gram(table: Floats) -> Doubles:
-    """`table.T @ table`, summed in double precision."""
-    parts = run(lambda rows: table[rows].T @ table[rows], even_ranges(len(table), ROWS_PER_TASK))
-    return np.asarray(sum(parts, np.zeros(2 * table.shape[1:])))
-
-
 def times(table: Floats, matrix: Floats) -> Floats:
     """`table @ matrix`."""
     out = aligned_zeros(len(table), matrix.shape[1])

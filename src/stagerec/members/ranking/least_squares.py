@@ -10,8 +10,8 @@ from ...core.padding import aligned_zeros
 from ...core.rows import Rows
 from ...core.runtime.threads import run
 from ...core.shards import Shards
-from ..shared.linalg import pair_products, row_ranges, sparse_product
-from .dense import conjugate_gradients, gram, times
+from ..shared.linalg import gram, pair_products, row_ranges, sparse_product
+from .dense import conjugate_gradients, times
 
 FIT_STEPS = 4  # of conjugate gradients
 

@@ -8,8 +8,8 @@ from ...core.arrays import Codes, Doubles, Floats, as_floats
 from ...core.context import FitContext
 from ...core.rows import Rows
 from ...core.shards import Shards
-from ..shared.linalg import sparse_product
-from .dense import gram, times, whitening
+from ..shared.linalg import gram, sparse_product
+from .dense import times, whitening
 from .history import power, scaled
 from .training import pick_counts, pick_shards
 

@@ -12,7 +12,7 @@ from ..._kernels import links
 from ...core.arrays import Codes, Floats, Positions, as_floats
 from ...core.lists import values_at
 from ...core.rows import Rows
-from .dense import gram
+from ..shared.linalg import gram
 from .products import lengths, list_products, parts_of
 
 Items = Codes | slice  # the same ones for every user
@@ -147,7 +147,7 @@ def cells_among(rows: Rows, items: Items) -> tuple[Codes, Positions]:
     if isinstance(items, slice):
         return rows.owners(), rows.indices
     places = np.searchsorted(items, rows.indices)
-    found = np.append(items, -1)[places] == rows.indices
+    found = np.append(items, np.int32(-1))[places] == rows.indices
     return rows.owners()[found], places[found]
 
 

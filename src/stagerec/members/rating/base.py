@@ -1,5 +1,6 @@
 """The base of every model that predicts ratings."""
 
+import traceback
 from dataclasses import KW_ONLY, replace
 from typing import Literal, Self
 
@@ -29,6 +30,10 @@ from ...serving.visitors import Visits
 DIVERGED = 10.0  # training error, in standard deviations of the ratings
 N_CHECKED = 256  # training ratings on which a fresh part is tried
 ROUNDING = 0.02  # by which predictions may differ when pairs are grouped in another way
+SLICED = (
+    "a sparse matrix cannot be scored or cross-validated, since scikit-learn's slices of it "
+    "renumber the users; pass Ratings.from_sparse(matrix) instead"
+)
 
 PairsLike = ColumnLike | Frame | Events  # user ids, or a table of users and items
 
@@ -77,6 +82,10 @@ class Model(Recommender):
         user_features, item_features : data frame indexed by id, optional
             Ids without ratings become known to the model through their features.
         """
+        # scikit-learn turns an error in `score` into NaN, and a search then takes its first setting
+        # for the best. Only a failed fit stops it.
+        if sparse.issparse(ratings) and _outside_caller().startswith("sklearn.model_selection"):
+            raise ValueError(SLICED)
         if y is not None and _is_target(y, ratings):
             values = np.asarray(y).ravel() if is_frame(y) else y
             ratings = with_values(ratings, values)  # type: ignore[arg-type]
@@ -124,10 +133,7 @@ class Model(Recommender):
         from sklearn.metrics import root_mean_squared_error  # slow to import
 
         if sparse.issparse(ratings):
-            raise ValueError(
-                "a sparse matrix cannot be scored or cross-validated, since scikit-learn's slices "
-                "of it renumber the users; pass Ratings.from_sparse(matrix) instead"
-            )
+            raise ValueError(SLICED)
         if y is None:
             ratings = as_ratings(ratings)
             y = ratings.values
@@ -240,6 +246,12 @@ def _as_events(ratings: RatingsLike) -> Interactions:
     if isinstance(ratings, Interactions):
         return ratings
     return Interactions.from_ratings(as_ratings(ratings))
+
+
+def _outside_caller() -> str:
+    """The module that called into this package."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(None))
+    return next((name for name in modules if not name.startswith("stagerec.")), "")
 
 
 def _is_target(y: ColumnLike | Features, rows: RatingsLike) -> bool:

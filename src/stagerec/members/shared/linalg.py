@@ -6,7 +6,7 @@ from ..._kernels import products
 from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
 from ...core.padding import aligned_zeros
 from ...core.rows import Rows
-from ...core.runtime.threads import costed_ranges, run
+from ...core.runtime.threads import costed_ranges, even_ranges, run
 
 GRAM_BLOCK = 8192  # rows
 ROW_COST, LEAST_TASK, MOST_TASKS = 40, 40_000, 64  # the first two in entries
@@ -41,10 +41,8 @@ def row_ranges(rows: Rows, row_cost: int = ROW_COST, least_task: int = LEAST_TAS
 def gram(left: Floats, right: Floats | None = None) -> Doubles:
     """`left.T @ right` in double precision, summed over blocks that single precision can hold."""
     right = left if right is None else right
-    total = np.zeros((left.shape[1], right.shape[1]))
-    for start in range(0, len(left), GRAM_BLOCK):
-        total += left[start : start + GRAM_BLOCK].T @ right[start : start + GRAM_BLOCK]
-    return total
+    parts = run(lambda rows: left[rows].T @ right[rows], even_ranges(len(left), GRAM_BLOCK))
+    return np.asarray(sum(parts, np.zeros((left.shape[1], right.shape[1]))))
 
 
 def principal_axes(table: Floats) -> tuple[Doubles, Doubles]:
