@@ -46,7 +46,7 @@ from .members.ranking.next_item import NextItem as NextItem
 from .members.ranking.next_item import Transitions as Transitions
 from .members.ranking.own_history import OwnHistory as OwnHistory
 from .members.ranking.popularity import Popularity as Popularity
-from .members.ranking.sequence import SequenceNetwork as SequenceNetwork
+from .members.ranking.network.model import SequenceNetwork as SequenceNetwork
 from .members.ranking.spectral import SpectralFilter as SpectralFilter
 from .members.rating.averages import Constant as Constant
 from .members.rating.averages import ItemAverage as ItemAverage

@@ -9,7 +9,8 @@ from scipy.special import log_softmax
 
 import stagerec as sr
 from stagerec.core.rows import Rows
-from stagerec.members.ranking import block_ridge, content, network, training
+from stagerec.members.ranking import block_ridge, content, training
+from stagerec.members.ranking.network import layers as network
 from stagerec.members.ranking.steps import Steps
 
 EVENTS = sr.datasets.make_interactions(150, 40, 1500).to_frame()

@@ -5,7 +5,7 @@ from scipy.optimize import nnls
 
 from ..blend.losses import SquaredLoss
 from ..blend.rating.held_out import HeldOut, MetaFeatures
-from ..blend.spaces import Coordinates
+from ..blend.induced.spaces import Coordinates
 from ..core.arrays import Array, Floats, as_floats
 from ..core.contract import UserStates
 from .induced import InducedWeights

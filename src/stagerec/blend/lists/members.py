@@ -20,7 +20,7 @@ from ...members.ranking.next_item import NextItem, Transitions
 from ...members.ranking.own_history import OwnHistory
 from ...members.ranking.popularity import Popularity
 from ...members.ranking.predicted_rating import PredictedRating
-from ...members.ranking.sequence import SequenceNetwork
+from ...members.ranking.network.model import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
 from ...members.ranking.training import pick_counts
 from ...members.ranking.votes import EVERY_ITEM, Items, TableVotes, Votes

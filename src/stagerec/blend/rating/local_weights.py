@@ -10,18 +10,11 @@ from ...core.context import FitContext
 from ...core.contract import UserStates
 from ...core.records import stored, stored_input
 from ...core.rows import ITEM, SIDES, USER, opposite
-from ..angles import Angles, Directions
-from ..induction import (
-    Feature,
-    InducedFeatures,
-    constant_group,
-    describe,
-    keep_features,
-    mixture_group,
-)
+from ..induced.angles import Angles, Directions
+from ..induced.features import Feature, InducedFeatures, constant_group, describe, keep_features, mixture_group
 from ..losses import SquaredLoss
 from ..search import Group, Search, best_search
-from ..spaces import Coordinates, Line, Space
+from ..induced.spaces import Coordinates, Line, Space
 from .held_out import HeldOut, MetaFeatures
 from .statistics import STATISTICS, TIMING
 from .weights import Weights, ridge, stage_rows, stage_terms

@@ -11,7 +11,7 @@ from ...core.arrays import Array, Codes, Doubles, Floats, as_floats
 from ...core.contract import Part, UserStates
 from ...core.records import stored
 from ...core.rows import USER
-from ..angles import without_ids
+from ..induced.angles import without_ids
 from ..search import Name, Stage
 from .held_out import MetaFeatures
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..._kernels import listwise
-from ...core.arrays import Floats, as_floats
-from ...core.records import Record, stored
-from ...core.rows import Rows
-from ..shared.linalg import sparse_product
-from .history import scaled
+from ...._kernels import listwise
+from ....core.arrays import Floats, as_floats
+from ....core.records import Record, stored
+from ....core.rows import Rows
+from ...shared.linalg import sparse_product
+from ..history import scaled
 
 Masks = tuple[Floats | float, Floats | float]  # dropout's factors on the input and on the state
 

@@ -7,16 +7,16 @@ from typing import Literal, Self
 
 import numpy as np
 
-from ..core.arrays import Codes, Floats, as_codes, as_floats
-from ..core.context import FitContext
-from ..core.contract import Part, UserStates
-from ..core.dataset import Batch, Dataset
-from ..core.records import stored, stored_input
-from ..core.rows import SIDE_NAMES, Rows
-from ..core.runtime.threads import even_ranges
-from ..core.tables import Table, take_rows
-from ..members.shared.corating import angular_distances
-from ..members.shared.embedding import Embedding
+from ...core.arrays import Codes, Floats, as_codes, as_floats
+from ...core.context import FitContext
+from ...core.contract import Part, UserStates
+from ...core.dataset import Batch, Dataset
+from ...core.records import stored, stored_input
+from ...core.rows import SIDE_NAMES, Rows
+from ...core.runtime.threads import even_ranges
+from ...core.tables import Table, take_rows
+from ...members.shared.corating import angular_distances
+from ...members.shared.embedding import Embedding
 from .spaces import Coordinates, Space, SpaceFeatures
 from .triangular import Mixtures, scaled_values
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Codes, Floats, as_codes
-from ..core.contract import Pairs, Part, UserStates
-from ..core.records import stored
+from ...core.arrays import Codes, Floats, as_codes
+from ...core.contract import Pairs, Part, UserStates
+from ...core.records import stored
 from .triangular import Mixtures, scaled_values
 
 N_BINS = 128

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Codes, Floats, as_floats
-from ..core.contract import Part, UserStates
-from ..core.records import stored, stored_input
-from .candidates import OneSided, Product, constant_feature
-from .search import Group
+from ...core.arrays import Codes, Floats, as_floats
+from ...core.contract import Part, UserStates
+from ...core.records import stored, stored_input
+from ..candidates import OneSided, Product, constant_feature
+from ..search import Group
 from .spaces import Coordinates, Space, SpaceFeatures
 from .triangular import Mixtures
 

@@ -4,10 +4,10 @@ from typing import Self
 
 import numpy as np
 
-from .._kernels import triangular
-from ..core.arrays import Codes, Floats
-from ..core.records import Record, stored
-from ..core.runtime.threads import even_ranges, run
+from ..._kernels import triangular
+from ...core.arrays import Codes, Floats
+from ...core.records import Record, stored
+from ...core.runtime.threads import even_ranges, run
 
 TERMS_PER_TASK = 1 << 23
 
