@@ -93,6 +93,7 @@ def fitted_models():
     yield "paper", sr.StagewiseBlend(paper, random_state=0).fit(frame)
     members = [NearItemsModel(), sr.SpectralFilter(4)]
     yield "custom", sr.StagewiseRanker(members, random_state=0).fit(frame[["user", "item"]])
+    yield "migrated", sr.load(FOLDER.with_name("version-1") / "folded.stagerec")
 
 
 def main():

@@ -109,6 +109,19 @@ def cold(options):
         yield row
 
 
+def hybrid(_):
+    """`HybridMF` alone on ML-100K, without and with features."""
+    ratings = load("ml-100k")
+    splits = {"random": split("ml-100k")}
+    for side in ("item", "user"):
+        splits[f"unseen {side}s"] = split_rows(
+            ratings, ratings.to_frame()[side].to_numpy() % 5 == 0
+        )
+    for name, (train, test) in splits.items():
+        plain, described = (sr.HybridMF(**SETTINGS).fit(train, *x) for x in ((), attributes()))
+        yield {"test": name, "ratings only": error(plain, test), "features": error(described, test)}
+
+
 def serving(_):
     """A tenth of the users folded in, and 90% intervals."""
     for data in ("ml-100k", "ml-1m"):
@@ -171,6 +184,7 @@ if __name__ == "__main__":
             table,
             features,
             cold,
+            hybrid,
             serving,
             future,
             small,

@@ -20,8 +20,8 @@ from threadpoolctl import threadpool_limits
 import stagerec as sr
 from stagerec._kernels import INSTRUCTION_SETS
 from stagerec.blend.candidates import OneSided, Product
-from stagerec.blend.losses import SquaredLoss
 from stagerec.blend.induced.triangular import Mixtures
+from stagerec.blend.losses import SquaredLoss
 from stagerec.core.rows import Rows
 from stagerec.core.runtime.threads import even_ranges, threads
 from stagerec.members.shared.corating import angular_distances

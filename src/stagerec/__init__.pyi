@@ -42,11 +42,11 @@ from .members.ranking.content import ContentModel as ContentModel
 from .members.ranking.content import UserContentModel as UserContentModel
 from .members.ranking.ease import EASE as EASE
 from .members.ranking.neighbours import ItemNeighbours as ItemNeighbours
+from .members.ranking.network.model import SequenceNetwork as SequenceNetwork
 from .members.ranking.next_item import NextItem as NextItem
 from .members.ranking.next_item import Transitions as Transitions
 from .members.ranking.own_history import OwnHistory as OwnHistory
 from .members.ranking.popularity import Popularity as Popularity
-from .members.ranking.network.model import SequenceNetwork as SequenceNetwork
 from .members.ranking.spectral import SpectralFilter as SpectralFilter
 from .members.rating.averages import Constant as Constant
 from .members.rating.averages import ItemAverage as ItemAverage

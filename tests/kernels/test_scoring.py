@@ -3,9 +3,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from stagerec.blend.candidates import OneSided, Product, constant_feature
+from stagerec.blend.induced.triangular import Mixtures
 from stagerec.blend.losses import SquaredLoss
 from stagerec.blend.search import Group, Search, best_search
-from stagerec.blend.induced.triangular import Mixtures
 
 N = 5000
 

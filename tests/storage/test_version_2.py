@@ -12,7 +12,8 @@ import stagerec as sr
 from stagerec.core import registry
 from stagerec.core.records import Record
 
-NAMES = ["members", "members-serving", "blend", "blend-serving", "ranker", "paper", "custom"]
+NAMES = ["members", "blend", "ranker", "paper", "custom", "migrated"]
+NAMES += ["members-serving", "blend-serving"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.optimize import nnls
 
+from ..blend.induced.spaces import Coordinates
 from ..blend.losses import SquaredLoss
 from ..blend.rating.held_out import HeldOut, MetaFeatures
-from ..blend.induced.spaces import Coordinates
 from ..core.arrays import Array, Floats, as_floats
 from ..core.contract import UserStates
 from .induced import InducedWeights

@@ -4,10 +4,10 @@ import numpy as np
 
 from ..blend.induced.angles import Angles, Directions
 from ..blend.induced.features import InducedFeatures
+from ..blend.induced.spaces import Coordinates
 from ..blend.rating.folds import RatingFolds
 from ..blend.rating.held_out import HeldOut, MetaFeatures
 from ..blend.rating.weights import Weights, stage_terms
-from ..blend.induced.spaces import Coordinates
 from ..core.arrays import Codes, Floats
 from ..core.context import FitContext
 from ..core.contract import UserStates

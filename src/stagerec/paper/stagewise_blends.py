@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from ..blend.induced.features import Feature, constant_group, describe, keep_features, mixture_group
+from ..blend.induced.triangular import Mixtures
 from ..blend.losses import Loss, SquaredLoss
 from ..blend.rating.held_out import HeldOut
 from ..blend.rating.weights import Weights, stage_rows, stage_terms
 from ..blend.search import Group, Name, Search, Stage, best_search
-from ..blend.induced.triangular import Mixtures
 from ..core.arrays import Floats, Mask, as_codes, as_floats
 from ..core.context import FitContext
 from ..core.parameters import choice, estimator, positive, whole

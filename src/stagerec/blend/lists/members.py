@@ -16,11 +16,11 @@ from ...members.ranking.content import ContentModel, UserContentModel
 from ...members.ranking.ease import EASE
 from ...members.ranking.history import PickHistories
 from ...members.ranking.neighbours import ItemNeighbours
+from ...members.ranking.network.model import SequenceNetwork
 from ...members.ranking.next_item import NextItem, Transitions
 from ...members.ranking.own_history import OwnHistory
 from ...members.ranking.popularity import Popularity
 from ...members.ranking.predicted_rating import PredictedRating
-from ...members.ranking.network.model import SequenceNetwork
 from ...members.ranking.spectral import SpectralFilter, usual_rank
 from ...members.ranking.training import pick_counts
 from ...members.ranking.votes import EVERY_ITEM, Items, TableVotes, Votes

@@ -11,10 +11,17 @@ from ...core.contract import UserStates
 from ...core.records import stored, stored_input
 from ...core.rows import ITEM, SIDES, USER, opposite
 from ..induced.angles import Angles, Directions
-from ..induced.features import Feature, InducedFeatures, constant_group, describe, keep_features, mixture_group
+from ..induced.features import (
+    Feature,
+    InducedFeatures,
+    constant_group,
+    describe,
+    keep_features,
+    mixture_group,
+)
+from ..induced.spaces import Coordinates, Line, Space
 from ..losses import SquaredLoss
 from ..search import Group, Search, best_search
-from ..induced.spaces import Coordinates, Line, Space
 from .held_out import HeldOut, MetaFeatures
 from .statistics import STATISTICS, TIMING
 from .weights import Weights, ridge, stage_rows, stage_terms

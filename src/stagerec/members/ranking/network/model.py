@@ -17,13 +17,13 @@ from ...shared.linalg import sparse_product
 from ..base import RankingModel, RankingPart, Signals
 from ..history import PickHistories, Weighting, pickers, power
 from ..linked import USUAL_EXPONENTS, two_hops
-from .layers import Layers, unit_windows
-from .training import SAMPLING, WINDOWS, Trainer
 from ..products import lengths, list_products
 from ..steps import Steps
 from ..subspace import sketch
 from ..training import bounded_counts
 from ..votes import EVERY_ITEM, ComputedVotes, Items, ItemVectors, Votes, cells_among
+from .layers import Layers, unit_windows
+from .training import SAMPLING, WINDOWS, Trainer
 
 USUAL_SAMPLES, MOST_SAMPLES, MOST_PASSES = 2_000_000, 20_000_000, 10
 TYING_PASSES = 4  # with more passes than this, data are scarce and an item has one vector, not two

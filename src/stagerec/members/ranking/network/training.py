@@ -12,9 +12,9 @@ from ....core.lists import from_lists
 from ....core.rows import Rows
 from ....core.runtime.threads import even_ranges, run
 from ..history import power
-from .layers import Gradients, Layers, gradients, unit_windows
 from ..products import parts_of
 from ..steps import Steps
+from .layers import Gradients, Layers, gradients, unit_windows
 
 WINDOWS = ((1, 1.0), (6, 1.5), (24, 8.0))  # events back, and the span over which they fade
 BATCH, ROWS_PER_TASK, LEAST_BATCH, LEAST_BATCHES = 2048, 1024, 32, 100
