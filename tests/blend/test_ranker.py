@@ -104,7 +104,7 @@ def test_the_worth_of_each_kind_is_learned_for_the_named_kind():
     bought, viewed = clubs().assign(event="buy"), clubs(seed=1).assign(event="view")
     viewed["user"] = np.random.default_rng(0).permutation(400).repeat(6)
     events = pd.concat([bought, viewed])
-    shares = [share_in_own_club(ranker(kind=k).fit(events).recommend(n=5)) for k in ("buy", "view")]
+    shares = [share_in_own_club(ranker(kind=k).fit(events).recommend(n=5)) for k in ("Buy", "view")]
     assert shares[0] > 0.9 > 0.25 > shares[1]
     with pytest.raises(ValueError, match=r"only \['buy', 'view'\]"):
         ranker(kind="cart").fit(events)

@@ -48,3 +48,11 @@ def test_a_known_pair_without_a_time_is_refused_where_nobody_returns():
     train, test = map(untimed, sr.random_split(sr.datasets.make_interactions(60, 40, 700)))
     with pytest.raises(ValueError, match=f"1 of the .* {LEAK}"):
         sr.top_n_metrics(sr.Popularity().fit(train), pd.concat([test, train[:1]]))
+
+
+def test_a_training_event_is_known_whatever_the_case_of_its_kind():
+    train = sr.datasets.make_interactions(60, 40, 900, kinds=True).to_frame()
+    (kind,) = set(train) & {"kind", "event"}
+    test = train.head(200).assign(**{kind: train[kind].str.upper()})
+    with pytest.raises(ValueError, match="train"):
+        sr.top_n_metrics(sr.Popularity(repeats=True).fit(train), test)

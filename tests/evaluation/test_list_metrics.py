@@ -74,7 +74,7 @@ def test_the_latest_rating_of_a_pair_decides_and_an_unrated_pick_counts():
 
 def test_only_the_chosen_kind_is_relevant():
     test = log("abb", kinds=["view", "view", "buy"])
-    assert found(OTHERS, test, kind="buy") == "b"
+    assert found(OTHERS, test, kind="buy") == found(OTHERS, test, kind="Buy") == "b"
     with pytest.raises(ValueError, match=r"only \['buy', 'view'\]"):
         found(OTHERS, test, kind="cart")
 

@@ -7,7 +7,7 @@ from numbers import Real
 import numpy as np
 
 from ..core.arrays import Codes, Mask, Positions
-from ..core.inputs.interactions import Interactions, as_interactions
+from ..core.inputs.interactions import Interactions, as_interactions, wanted_kind
 from ..members.ranking.base import left_out
 from .data import Data, are_picks
 from .training import Repeats, Training, among
@@ -68,10 +68,7 @@ def find_relevant(
 def _of_kind(events: Interactions, kind: Hashable | None) -> Mask:
     if kind is None:
         return np.ones(len(events), bool)
-    code = -1 if events.kinds is None else events.kinds.lookup([kind], "kind of event")[0]
-    if code < 0:
-        known = "no kinds" if events.kinds is None else f"only {events.kinds.labels.tolist()[:20]}"
-        raise ValueError(f"kind is {kind!r}, but the test events have {known}")
+    code = wanted_kind(events.kinds, kind, "the test events")
     return np.asarray(events.kind_codes == code)
 
 

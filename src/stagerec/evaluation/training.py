@@ -10,7 +10,7 @@ import pandas as pd
 from ..core.arrays import Array, Codes, Doubles, Mask, Positions
 from ..core.event_log import EventLog
 from ..core.inputs.base import Events
-from ..core.inputs.interactions import Interactions, as_interactions
+from ..core.inputs.interactions import Interactions, as_interactions, find_kinds
 from ..core.parsing.unrated import MIN_ROWS
 from ..core.rows import ITEM, USER, Rows
 from ..core.schema import Schema
@@ -127,7 +127,7 @@ class Training:
         theirs: list[Array] = [cells]
         if self.schema.kinds is not None and events.kinds is not None:
             ours.append(log.filled("kinds") - 1)
-            theirs.append(self.schema.kinds.lookup(events.kinds.labels)[events.kind_codes])
+            theirs.append(find_kinds(self.schema.kinds, events.kinds.labels)[events.kind_codes])
         dated = rows_among([*theirs, _times(events)], [*ours, log.filled("times")])
         dated &= events.timestamps is not None
         lacks_time = np.isnan(log.filled("times")) | (events.timestamps is None)

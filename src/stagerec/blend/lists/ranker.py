@@ -11,6 +11,7 @@ from ...core.arrays import Floats, as_floats
 from ...core.context import FitContext
 from ...core.contract import Part, with_inputs
 from ...core.event_log import EventLog
+from ...core.inputs.interactions import wanted_kind
 from ...core.parameters import checked, choice, estimator, whole
 from ...members.ranking.base import ALL, RankingModel, liked_picks
 from ...members.ranking.training import pick_counts, training_picks
@@ -128,12 +129,9 @@ class StagewiseRanker(RankingModel, saved_as="StagewiseRanker"):
     def gains(self, picks: EventLog, context: FitContext) -> Floats:
         """What it is worth, from 0 to 1, to have each of these picks in its user's list."""
         answers = liked_picks(context, ALL) or ALL
-        wanted, kinds = answers.counts(picks), context.schema.kinds
+        wanted = answers.counts(picks)
         if self.kind is not None:
-            code = -1 if kinds is None else kinds.lookup([self.kind], "kind of event")[0]
-            if code < 0:
-                known = "no kinds" if kinds is None else f"only {kinds.labels.tolist()[:20]}"
-                raise ValueError(f"kind is {self.kind!r}, but these events have {known}")
+            code = wanted_kind(context.schema.kinds, self.kind, "these events")
             wanted &= picks.filled("kinds") == code + 1
         return as_floats(wanted)
 

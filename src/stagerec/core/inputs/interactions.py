@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Self
 
 import numpy as np
@@ -204,6 +204,15 @@ def find_kinds(known: IdIndex, labels: Array) -> Codes:
     spellings = {str(kind).casefold(): kind for kind in known.labels}
     respelled = [spellings.get(str(label).casefold(), label) for label in labels]
     return known.lookup(np.array(respelled, object), "kind of event")
+
+
+def wanted_kind(known: IdIndex | None, kind: Hashable, source: str) -> int:
+    """The code of the kind that a caller has named, among those that `source` have."""
+    code = -1 if known is None else int(find_kinds(known, np.array([kind], object))[0])
+    if code < 0:
+        kinds = "no kinds" if known is None else f"only {known.labels.tolist()[:20]}"
+        raise ValueError(f"kind is {kind!r}, but {source} have {kinds}")
+    return code
 
 
 InteractionsLike = Interactions | Ratings | Frame | SparseMatrix
