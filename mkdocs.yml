@@ -3,6 +3,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections]
+extra_css: [site.css]
 nav:
   - Start: index.md
   - Your job:
