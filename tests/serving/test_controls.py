@@ -170,3 +170,15 @@ def test_titles_stand_beside_the_ids(model, titles):
     found = model.similar_items(5, 3, titles=titles)
     assert list(found)[:4] == ["item", "title", "similar_item", "similar_title"]
     assert found["similar_title"].tolist() == [f"Film {k}" for k in found["similar_item"]]
+
+
+def test_a_model_without_similarities_or_vectors_names_one_that_has_them():
+    model = sr.Popularity().fit(sr.datasets.make_interactions(60, 40, 600))
+    for call in (
+        lambda: model.similar_items(3),
+        lambda: model.recommend(3, diversity=0.5),
+        lambda: model.similar_users(3),
+        model.item_vectors,
+    ):
+        with pytest.raises(ValueError, match=r"^this model .*; use one such as ImplicitALS"):
+            call()

@@ -18,6 +18,7 @@ from .runtime.threads import even_ranges, run
 from .tables import Table
 
 PAIRS_PER_TASK = 1 << 15
+_ADVICE = "use one such as ImplicitALS or StagewiseRanker"
 
 UserStates = Mapping["Part", Table]  # for each part, a row for each user being served
 
@@ -184,7 +185,7 @@ class Ranker(Part):
 
     def similarities(self, items: Codes, among: Codes | slice = slice(None)) -> Floats:
         """A new array of how alike these items are to those `among`, by default to all."""
-        raise ValueError(f"{type(self).__name__} cannot tell which items are similar")
+        raise ValueError(f"this model cannot tell which items are similar; {_ADVICE}")
 
     def score_variants(self, histories: Histories, users: UserStates, items: Codes) -> Floats:
         """Comparable scores of `items` for one history, which comes first, and for parts of it."""
@@ -192,11 +193,11 @@ class Ranker(Part):
 
     def item_vectors(self) -> Floats:
         """A row for each item, whose product with a user's vector approximates their scores."""
-        raise ValueError(f"{type(self).__name__} has no vectors")
+        raise ValueError(f"this model has no vectors; {_ADVICE}")
 
     def user_vectors(self, histories: Histories, users: UserStates) -> Floats:
         """A row for each history."""
-        raise ValueError(f"{type(self).__name__} has no vectors")
+        raise ValueError(f"this model has no vectors; {_ADVICE}")
 
 
 def rows_at_a_time(width: int, least: int = 64) -> int:
