@@ -32,9 +32,10 @@ bench bench-quick: $(VENV)/.dev
 		--config bench/asv.conf.json $(ASV_OPTIONS)
 
 # An editable install rebuilds kernels on import, so its build tools must stay in the environment.
+# setuptools builds the dependencies that have no wheel yet for a new Python, such as Surprise.
 $(VENV)/.demo: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install --quiet meson-python ninja cython scipy
+	$(VENV)/bin/python -m pip install --quiet meson-python ninja cython scipy setuptools
 	$(VENV)/bin/python -m pip install --quiet --no-build-isolation --editable .
 	touch $@
 
